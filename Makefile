@@ -1,0 +1,106 @@
+VERSION = 0.1.0
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+MANDIR ?= $(PREFIX)/share/man
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+INSTALL ?= install
+
+# msgpack-c changed its pkg-config name in 6.0.
+MSGPACK := $(shell $(PKG_CONFIG) --exists msgpack-c && echo msgpack-c || echo msgpack)
+PACKAGES = libsodium libzstd libxxhash $(MSGPACK)
+
+WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
+	-Wno-missing-field-initializers $(WERROR)
+# Parties must derive the same public constants on any machine, so floating point is never fused.
+SP_CFLAGS := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DSP_VERSION='"$(VERSION)"' -Ilib -pthread \
+	-ffp-contract=off $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
+SP_LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lcsv -lm -pthread
+
+LIB_SOURCES = $(wildcard lib/*/*.c)
+COMMANDS = $(patsubst cmd/%.c,%,$(wildcard cmd/*.c))
+UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+PAGES = $(wildcard man/*.[157])
+C_SOURCES = $(LIB_SOURCES) $(wildcard cmd/*.c tests/unit/*.c scripts/bench/*.c)
+C_HEADERS = $(wildcard lib/*/*.h tests/unit/*.h)
+scripts_in = $(shell grep -rlE '^.!.*\b($(1))\b' scripts tests .ci)
+LIBRARY = $(BUILD)/libsharepipe.a
+
+.PHONY: all test test-programs sanitize lint lint-format lint-tidy lint-scripts lint-man format
+.PHONY: install uninstall dist clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(COMMANDS:%=$(BUILD)/bin/%)
+
+# The kernels are written for the compiler's vectoriser, whatever level a packager asks for.
+$(BUILD)/obj/lib/ring/%.o $(BUILD)/obj/lib/crypto/%.o: TUNING = -O3
+
+$(BUILD)/obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(SP_CFLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(TUNING) -MMD -MP -c -o $@ $<
+
+$(LIBRARY): $(LIB_SOURCES:%.c=$(BUILD)/obj/%.o)
+	rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(SP_LIBS) $(LDLIBS)
+
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(SP_LIBS) $(LDLIBS)
+
+test-programs: all $(UNIT_TESTS)
+
+test: test-programs
+	SHAREPIPE_BUILD=$(abspath $(BUILD)) tests/run $(TESTS)
+
+sanitize:
+	$(MAKE) test BUILD=$(BUILD)/sanitize \
+		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
+
+lint: lint-format lint-tidy lint-scripts lint-man
+
+lint-format:
+	clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
+
+lint-tidy: $(C_SOURCES:%.c=$(BUILD)/tidy/%.ok)
+
+$(BUILD)/tidy/%.ok: %.c $(C_HEADERS) .clang-tidy
+	clang-tidy --quiet $< -- $(SP_CFLAGS) $(WARNINGS)
+	@mkdir -p $(@D) && touch $@
+
+lint-scripts:
+	shellcheck -x $(call scripts_in,sh|bash|bats)
+	flake8 scripts tests $(call scripts_in,python3)
+	mypy --strict --scripts-are-modules --cache-dir $(BUILD)/mypy $(filter scripts/%,$(call scripts_in,python3))
+
+lint-man:
+	mandoc -T lint -W warning $(PAGES)
+
+format:
+	clang-format -i $(C_SOURCES) $(C_HEADERS)
+
+installed_page = $(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
+
+install: all
+	$(INSTALL) -d "$(DESTDIR)$(BINDIR)" $(foreach s,1 5 7,"$(DESTDIR)$(MANDIR)/man$(s)")
+	$(INSTALL) -m 755 $(COMMANDS:%=$(BUILD)/bin/%) "$(DESTDIR)$(BINDIR)"
+	for s in 1 5 7; do $(INSTALL) -m 644 man/*.$$s "$(DESTDIR)$(MANDIR)/man$$s" || exit; done
+
+uninstall:
+	rm -f $(COMMANDS:%="$(DESTDIR)$(BINDIR)/%") $(foreach p,$(PAGES),"$(call installed_page,$(p))")
+
+dist:
+	tar --sort=name --owner=0 --group=0 --numeric-owner --exclude=__pycache__ \
+		--transform 's,^,sharepipe-$(VERSION)/,' -czf sharepipe-$(VERSION).tar.gz \
+		cmd lib man tests scripts Makefile README.md LICENSE .clang-format .clang-tidy .flake8 .ci
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(C_SOURCES:%.c=$(BUILD)/obj/%.d)

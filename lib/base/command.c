@@ -1,0 +1,84 @@
+#include "base/command.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <signal.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/run.h"
+
+static const sp_option standard_options[] = {
+    {"help", NULL, "show this help", 'h'},
+    {"version", NULL, "show the version"},
+    {0},
+};
+
+static void print_help(const sp_command *command, const sp_option *const groups[])
+{
+    const char *line = command->usage;
+    for (const char *label = "usage:";; label = "") {
+        size_t length = strcspn(line, "\n");
+        printf("%6s %s %.*s\n", label, command->name, (int)length, line);
+        if (!line[length])
+            break;
+        line += length + 1;
+    }
+    printf("%s\n\n", command->summary);
+    if (command->more_help)
+        command->more_help(command);
+    for (size_t g = 0; g < SP_MAX_OPTION_GROUPS; g++)
+        sp_options_print(groups[g]);
+    printf("\nSee %s(1) and sharepipe(7).\n", command->name);
+}
+
+static bool prepare_process(sp_error *err)
+{
+    signal(SIGPIPE, SIG_IGN);
+    /* A core file would hold keys and shares. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+#ifdef M_TRIM_THRESHOLD
+    /* Each batch frees what the next one needs; returning it to the kernel would cost a fault a page. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+#endif
+    return sodium_init() >= 0 || sp_fail(err, EX_OSERR, "libsodium cannot start; check /dev/urandom");
+}
+
+static bool dispatch(const sp_command *command, const sp_option *const groups[], const sp_args *args,
+                     sp_error *err)
+{
+    if (sp_args_has(args, "help"))
+        print_help(command, groups);
+    else if (sp_args_has(args, "version"))
+        printf("%s (sharepipe) %s\n", command->name, SP_VERSION);
+    else if (!prepare_process(err) || !command->run(args, err))
+        return false;
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return sp_fail(err, EX_IOERR, "cannot write standard output: %s", strerror(errno));
+    return true;
+}
+
+int sp_command_main(const sp_command *command, int argc, char **argv)
+{
+    const sp_option *groups[SP_MAX_OPTION_GROUPS];
+    memcpy(groups, command->options, sizeof command->options);
+    groups[SP_MAX_OPTION_GROUPS - 1] = standard_options;
+    sp_notice_program(command->name);
+
+    sp_error err = {0};
+    sp_args args;
+    bool ok = sp_args_parse(&args, groups, command->operands_end_options, (size_t)argc - 1, argv + 1, &err) &&
+              dispatch(command, groups, &args, &err);
+    sp_args_free(&args);
+    sp_progress_clear();
+    if (ok)
+        return EX_OK;
+    if (err.message[0])
+        sp_notice("%s", err.message);
+    sp_run_record_failure(&err);
+    return err.status ? err.status : EX_SOFTWARE;
+}

@@ -1,0 +1,20 @@
+/* System calls on descriptors, repeated until they are done. On failure errno says why. */
+#ifndef SP_BASE_FILE_H
+#define SP_BASE_FILE_H
+
+#include <sys/types.h>
+#include <sys/uio.h>
+
+#include "base/error.h"
+
+/* Uses up `pieces` as it goes. */
+SP_CHECKED bool sp_file_write_pieces(int fd, struct iovec *pieces, size_t count);
+SP_CHECKED bool sp_file_write(int fd, const void *data, size_t size);
+/* False with errno 0 if the file ends first. */
+SP_CHECKED bool sp_file_read_at(int fd, void *data, size_t size, off_t offset);
+/* Opens a private, nameless file in TMPDIR. */
+SP_CHECKED bool sp_file_scratch(int *fd, sp_error *err);
+/* Lets a pipe hold more, so that stages switch less often. Any other descriptor is left as it is. */
+void sp_file_widen_pipe(int fd);
+
+#endif

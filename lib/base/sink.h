@@ -1,0 +1,38 @@
+/* Bytes to standard output, a FIFO, or a file that appears whole or not at all. */
+#ifndef SP_BASE_SINK_H
+#define SP_BASE_SINK_H
+
+#include <sys/uio.h>
+
+#include "base/options.h"
+
+enum {
+    SP_SINK_BINARY = 1,   /* refuse a terminal */
+    SP_SINK_SECRET = 2,   /* mode 0600 */
+    SP_SINK_COMPRESS = 4, /* zstd */
+    SP_SINK_NEW = 8,      /* refuse to replace a regular file */
+    SP_SINK_DURABLE = 16, /* on disk before sp_sink_commit returns */
+};
+
+typedef struct sp_sink sp_sink;
+
+/* -o FILE and -z. */
+extern const sp_option sp_output_options[];
+
+/* "-" is standard output. `path` must outlive the sink. Nothing is buffered, so write in large pieces. */
+SP_CHECKED bool sp_sink_open(sp_sink **sink, const char *path, unsigned flags, sp_error *err);
+/* Opens what sp_output_options name. */
+SP_CHECKED bool sp_sink_open_output(sp_sink **sink, const sp_args *args, unsigned flags, sp_error *err);
+/* Opens one sink for each operand, obeying -z and --force; two names for one file are refused. */
+SP_CHECKED bool sp_sink_open_operands(sp_sink **sinks, const sp_args *args, unsigned flags, sp_error *err);
+/* SP_SINK_SECRET, for a writer that learns only later what it writes. */
+void sp_sink_make_secret(sp_sink *sink);
+SP_CHECKED bool sp_sink_write(sp_sink *sink, const void *data, size_t size, sp_error *err);
+/* Uses up `pieces` as it goes. */
+SP_CHECKED bool sp_sink_write_pieces(sp_sink *sink, struct iovec *pieces, size_t count, sp_error *err);
+/* Gives the file its name. */
+SP_CHECKED bool sp_sink_commit(sp_sink *sink, sp_error *err);
+/* Discards a file that was not committed. */
+void sp_sink_close(sp_sink *sink);
+
+#endif

@@ -1,0 +1,78 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void sp_text_append(char *buffer, size_t size, const char *format, ...)
+{
+    size_t used = strlen(buffer);
+    va_list values;
+    va_start(values, format);
+    vsnprintf(buffer + used, size - used, format, values);
+    va_end(values);
+}
+
+size_t sp_text_character(const char *text, size_t length)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const uint8_t *bytes = (const uint8_t *)text;
+    if (bytes[0] < 0x80)
+        return 1;
+    size_t size = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+    if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || size > length)
+        return 0;
+    uint32_t code = bytes[0] & (0x7fU >> size);
+    for (size_t i = 1; i < size; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3fU);
+    }
+    return code < least[size] || code > 0x10ffff || (code & ~0x7ffU) == 0xd800 ? 0 : size;
+}
+
+bool sp_text_is_utf8(const char *text, size_t length)
+{
+    for (size_t at = 0, size = 0; at < length; at += size) {
+        size = sp_text_character(text + at, length - at);
+        if (!size)
+            return false;
+    }
+    return true;
+}
+
+static bool is_control(const uint8_t *bytes)
+{
+    return bytes[0] < 0x20 || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+}
+
+const char *sp_text_escape(char *out, size_t size, const char *text, size_t length)
+{
+    size_t used = 0;
+    for (size_t at = 0; at < length && used + 4 < size;) {
+        size_t width = sp_text_character(text + at, length - at);
+        if (width && !is_control((const uint8_t *)text + at)) {
+            memcpy(out + used, text + at, width);
+            used += width;
+            at += width;
+        } else {
+            used += (size_t)snprintf(out + used, size - used, "\\x%02x", (uint8_t)text[at++]);
+        }
+    }
+    out[used] = '\0';
+    return out;
+}
+
+bool sp_text_integer(const char *text, int64_t lo, int64_t hi, int64_t *value)
+{
+    char *end = NULL;
+    errno = 0;
+    long long parsed = strtoll(text, &end, 10);
+    if (errno || end == text || *end || isspace((unsigned char)*text) || parsed < lo || parsed > hi)
+        return false;
+    *value = parsed;
+    return true;
+}

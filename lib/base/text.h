@@ -1,0 +1,19 @@
+/* Small strings in fixed buffers. */
+#ifndef SP_BASE_TEXT_H
+#define SP_BASE_TEXT_H
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* Adds to the string in `buffer`, cutting what does not fit. */
+void sp_text_append(char *buffer, size_t size, const char *format, ...) SP_PRINTF(3, 4);
+/* Length of the well-formed UTF-8 character at `text`, or 0. */
+size_t sp_text_character(const char *text, size_t length);
+bool sp_text_is_utf8(const char *text, size_t length);
+/* Makes anyone's text safe for a terminal: controls and bytes that are not UTF-8 become \xNN. Returns out. */
+const char *sp_text_escape(char *out, size_t size, const char *text, size_t length);
+/* Parses all of `text` as a decimal integer within [lo, hi]. */
+SP_CHECKED bool sp_text_integer(const char *text, int64_t lo, int64_t hi, int64_t *value);
+
+#endif
