@@ -1,0 +1,104 @@
+/*
+ * Arithmetic on arrays of ring elements. There are four rings: the integers modulo 2^64 and 2^128, and two
+ * layouts of bits, in which adding is XOR and multiplying is AND. One protocol therefore serves all four.
+ * An output may be the same array as an input, except where noted.
+ */
+#ifndef SP_RING_RING_H
+#define SP_RING_RING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "elements are stored as they lie in memory, which must be little-endian"
+#endif
+
+/* Scalars of any ring travel at the widest width. */
+__extension__ typedef __int128 sp_int;
+__extension__ typedef unsigned __int128 sp_uint;
+
+static inline sp_int sp_pow2(unsigned exponent)
+{
+    return (sp_int)((sp_uint)1 << exponent);
+}
+
+static inline unsigned sp_bit_length(sp_uint value)
+{
+    uint64_t high = (uint64_t)(value >> 64);
+    if (high)
+        return 128 - (unsigned)__builtin_clzll(high);
+    return value ? 64 - (unsigned)__builtin_clzll((uint64_t)value) : 0;
+}
+
+typedef enum {
+    SP_RING_64,
+    SP_RING_128,
+    SP_RING_BIT,   /* one bit in each byte, as tensors hold them */
+    SP_RING_LANES, /* 64 bits in each element, as circuits work on them */
+} sp_ring_id;
+
+typedef struct sp_ring {
+    sp_ring_id id;
+    unsigned bits;
+    size_t size; /* of an element, in bytes */
+
+    void (*add)(void *out, const void *a, const void *b, size_t n);
+    void (*sub)(void *out, const void *a, const void *b, size_t n);
+    void (*mul)(void *out, const void *a, const void *b, size_t n);
+    /* out += a * b */
+    void (*mul_add)(void *out, const void *a, const void *b, size_t n);
+    /* out = a * factor + term */
+    void (*affine)(void *out, const void *a, sp_int factor, sp_int term, size_t n);
+
+    /* The rest is for the two rings of integers only. */
+
+    /* out += a * factor */
+    void (*scale_add)(void *out, const void *a, sp_int factor, size_t n);
+    /* out = (a >> shift) & mask, with the sign shifted in */
+    void (*field)(void *out, const void *a, unsigned shift, sp_int mask, size_t n);
+    /* out[j] += a[i][j] for every row i */
+    void (*sum_rows)(void *out, const void *a, size_t rows, size_t columns);
+    /* Widens [*lo, *hi] to hold every element, taken as signed. */
+    void (*bounds)(const void *a, size_t n, sp_int *lo, sp_int *hi);
+    /* Whether any signed product leaves the ring. */
+    bool (*mul_overflows)(const void *a, const void *b, size_t n);
+    /* out[m][n] += a[m][k] . b[k][n]; out is neither input. */
+    void (*matmul_add)(void *out, const void *a, const void *b, size_t m, size_t k, size_t n);
+} sp_ring;
+
+/* The fastest kernels that this processor has. */
+const sp_ring *sp_ring_get(sp_ring_id id);
+/* The reference that they are tested against. */
+const sp_ring *sp_ring_portable(sp_ring_id id);
+/* The integers modulo 2^bits, for 64 or 128. */
+const sp_ring *sp_ring_of(unsigned bits);
+
+static inline bool sp_ring_is_integer(const sp_ring *ring)
+{
+    return ring->id == SP_RING_64 || ring->id == SP_RING_128;
+}
+
+/* One element, signed in the rings of integers. */
+static inline sp_int sp_ring_load(const sp_ring *ring, const void *array, size_t index)
+{
+    if (ring->id == SP_RING_BIT)
+        return ((const uint8_t *)array)[index];
+    return ring->id == SP_RING_128 ? ((const sp_int *)array)[index] : ((const int64_t *)array)[index];
+}
+
+static inline void sp_ring_store(const sp_ring *ring, void *array, size_t index, sp_int value)
+{
+    if (ring->id == SP_RING_BIT)
+        ((uint8_t *)array)[index] = value & 1;
+    else if (ring->id == SP_RING_128)
+        ((sp_int *)array)[index] = value;
+    else
+        ((int64_t *)array)[index] = (int64_t)value;
+}
+
+/* Copies elements between rings other than SP_RING_LANES: widening extends the sign, narrowing keeps low
+ * bits. */
+void sp_ring_convert(const sp_ring *to, void *out, const sp_ring *from, const void *in, size_t n);
+
+#endif

@@ -1,0 +1,71 @@
+/* What a tensor is: its type, its shape, its columns and whose share it is. */
+#ifndef SP_STREAM_HEADER_H
+#define SP_STREAM_HEADER_H
+
+#include "base/error.h"
+#include "base/options.h"
+#include "ring/ring.h"
+#include "stream/range.h"
+#include "stream/shape.h"
+
+enum {
+    SP_ID_BYTES = 16,
+    SP_MAX_NAME = 1024, /* bytes in the name of a tensor or a column, or in a label */
+    SP_MAX_COLUMNS = 65536,
+    SP_MAX_TENSORS = 65536,
+};
+
+typedef enum { SP_FIXED, SP_INT, SP_BIT, SP_RAW, SP_FLOAT32, SP_FLOAT64 } sp_kind;
+typedef enum { SP_PUBLIC, SP_ADDITIVE } sp_sharing;
+
+typedef struct {
+    sp_kind kind;
+    unsigned ring; /* 64 or 128; for bits, the ring that they join when used as numbers */
+    unsigned frac; /* 0 unless SP_FIXED */
+} sp_type;
+
+typedef struct {
+    const char *name; /* NULL if it has none */
+    sp_range range;
+    size_t label_count; /* the values 0, 1, ... stand for these */
+    const char *const *labels;
+} sp_column;
+
+/* Copies are shallow: the strings and columns belong to whoever made the header, usually in an sp_pool. */
+typedef struct {
+    const char *name; /* NULL if it has none */
+    sp_type type;
+    sp_shape shape;
+    sp_range range; /* of all the elements */
+    /* One for each index of the last axis, if that axis is a table's columns; otherwise NULL. */
+    const sp_column *columns;
+    sp_sharing sharing;
+    unsigned party, parties;
+    uint8_t id[SP_ID_BYTES];
+} sp_header;
+
+/* --ring, --frac and --int. */
+extern const sp_option sp_type_options[];
+/* The type that those options choose; without them, fixed point at the ring's default scale. */
+SP_CHECKED bool sp_type_from_args(sp_type *type, const sp_args *args, sp_error *err);
+unsigned sp_default_frac(unsigned ring);
+/*
+ * Numbers stay strictly between -limit and limit, counted in units of the last place. The spare bit lets
+ * comparison and truncation work on any of them.
+ */
+sp_int sp_value_limit(unsigned ring);
+const char *sp_kind_name(sp_kind kind);
+const char *sp_sharing_name(sp_sharing sharing);
+bool sp_type_is_float(sp_type type);
+/* The ring of the elements in memory. Not for floats. */
+const sp_ring *sp_type_ring(sp_type type);
+
+/* Bytes that an element takes in memory; a bit takes one. */
+size_t sp_header_element_size(const sp_header *header);
+size_t sp_header_column_count(const sp_header *header);
+/* A column's own range if it has one, or else the tensor's. */
+sp_range sp_header_column_range(const sp_header *header, size_t column);
+/* Sets the tensor's range to the hull of its columns' ranges. */
+void sp_header_join_ranges(sp_header *header);
+
+#endif

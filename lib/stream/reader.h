@@ -1,0 +1,33 @@
+/* Reads a stream, as sharepipe-stream(5) defines it. */
+#ifndef SP_STREAM_READER_H
+#define SP_STREAM_READER_H
+
+#include "base/source.h"
+#include "stream/header.h"
+
+typedef struct sp_reader sp_reader;
+
+/* Whether input that starts with these bytes (12 are enough) is a stream. */
+bool sp_stream_recognise(const uint8_t *bytes, size_t size);
+
+/* Reads nothing yet. The source must outlive the reader. */
+SP_CHECKED bool sp_reader_open(sp_reader **reader, sp_source *source, sp_error *err);
+/* Frees the strings and columns of every header that it gave. */
+void sp_reader_close(sp_reader *reader);
+
+/*
+ * Checks and passes over what is left of the current tensor, and reads the next one's header. *found is false
+ * at the end mark; until then the stream may yet prove to be cut.
+ */
+SP_CHECKED bool sp_reader_next(sp_reader *reader, sp_header *header, bool *found, sp_error *err);
+/*
+ * Reads `max` elements of sp_header_element_size bytes, with seeds expanded and bits unpacked. It gives fewer
+ * only at the tensor's end, after checking the trailer.
+ */
+SP_CHECKED bool sp_reader_read(sp_reader *reader, void *data, size_t max, size_t *got, sp_error *err);
+/* Checks and passes over the rest of the tensor; *total is the number of elements that it had in all. */
+SP_CHECKED bool sp_reader_skip(sp_reader *reader, size_t *total, sp_error *err);
+/* Whether the current tensor is stored as a seed. */
+bool sp_reader_is_seeded(const sp_reader *reader);
+
+#endif
