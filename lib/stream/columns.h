@@ -1,0 +1,22 @@
+/* Columns as a command line names them. */
+#ifndef SP_STREAM_COLUMNS_H
+#define SP_STREAM_COLUMNS_H
+
+#include "base/pool.h"
+#include "stream/header.h"
+
+/* Splits at commas and trims spaces. An item in double quotes may hold commas, and "" for a quote. */
+SP_CHECKED bool sp_list_split(const char *list, sp_pool *pool, const char ***items, size_t *count,
+                              sp_error *err);
+
+/*
+ * Turns a list into indices from 0, in its order. An item is an exact name; or else the one name that differs
+ * only in ASCII case and surrounding spaces; or else a position from 1, or a span such as 2-4, 2- or -4.
+ * `columns` may be NULL.
+ */
+SP_CHECKED bool sp_columns_select(const char *list, const sp_column *columns, size_t column_count,
+                                  sp_pool *pool, size_t **indices, size_t *count, sp_error *err);
+/* Whether a list can be understood without column names. */
+bool sp_columns_are_positions(const char *list);
+
+#endif
