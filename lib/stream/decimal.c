@@ -216,7 +216,7 @@ static char *put_fraction(char *out, sp_uint rest, sp_uint half_unit)
         bool up = rest >> 127;
         if (times_ten(&half_unit) || (up ? -rest : rest) < half_unit) {
             bool tie = !(rest << 1);
-            *out = (char)('0' + digit + (up & (!tie | digit)));
+            *out = (char)('0' + digit + (up && (!tie || digit % 2)));
             return out + 1;
         }
         *out++ = (char)('0' + digit);
