@@ -22,7 +22,6 @@ typedef struct {
 } sp_generator;
 
 const char *sp_cipher_name(sp_cipher cipher);
-bool sp_cipher_find(const char *name, sp_cipher *cipher);
 /* AES where the hardware has it. */
 sp_cipher sp_cipher_fastest(void);
 

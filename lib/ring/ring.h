@@ -63,6 +63,14 @@ typedef struct sp_ring {
     void (*bounds)(const void *a, size_t n, sp_int *lo, sp_int *hi);
     /* Whether any signed product leaves the ring. */
     bool (*mul_overflows)(const void *a, const void *b, size_t n);
+    /*
+     * Cuts the low `width` bits of n elements into words of 64 lanes. Bit p of elements 64w to 64w + 63 goes
+     * to lanes[p * plane_step + w * word_step].
+     */
+    void (*slice)(uint64_t *lanes, size_t plane_step, size_t word_step, const void *a, size_t n,
+                  unsigned width);
+    /* Makes each of n lanes an element, 0 or 1. */
+    void (*spread)(void *out, const uint64_t *lanes, size_t n);
     /* out[m][n] += a[m][k] . b[k][n]; out is neither input. */
     void (*matmul_add)(void *out, const void *a, const void *b, size_t m, size_t k, size_t n);
 } sp_ring;
@@ -100,5 +108,14 @@ static inline void sp_ring_store(const sp_ring *ring, void *array, size_t index,
 /* Copies elements between rings other than SP_RING_LANES: widening extends the sign, narrowing keeps low
  * bits. */
 void sp_ring_convert(const sp_ring *to, void *out, const sp_ring *from, const void *in, size_t n);
+
+static inline size_t sp_lane_words(size_t bits)
+{
+    return (bits + 63) / 64;
+}
+
+/* Between a bit in each byte and eight in each, the first in the lowest place. Spare bits are packed as 0. */
+void sp_bits_pack(void *packed, const uint8_t *bits, size_t n);
+void sp_bits_unpack(uint8_t *bits, const void *packed, size_t n);
 
 #endif

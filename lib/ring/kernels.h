@@ -1,0 +1,65 @@
+/*
+ * Makes the four rings from the kernel templates, as the array RINGS. Included once for each instruction
+ * set, with KERNEL giving the functions' attributes and MATMUL_64 naming the 64-bit matrix kernel.
+ */
+#include <string.h>
+
+#include "base/error.h"
+#include "ring/ring.h"
+#include "ring/transpose.h"
+
+#define PLUS +
+#define MINUS -
+#define TIMES *
+#define SCALAR(value) ((ELEMENT)(value))
+
+#define ELEMENT uint64_t
+#define SIGNED int64_t
+#define NAME(kernel) kernel##_64
+#include "ring/kernels_common.h"
+#include "ring/kernels_integer.h"
+#undef ELEMENT
+#undef SIGNED
+#undef NAME
+
+#define ELEMENT sp_uint
+#define SIGNED sp_int
+#define NAME(kernel) kernel##_128
+/* NOLINTBEGIN(readability-duplicate-include): each inclusion makes another ring */
+#include "ring/kernels_common.h"
+#include "ring/kernels_integer.h"
+#undef ELEMENT
+#undef NAME
+
+#undef PLUS
+#undef MINUS
+#undef TIMES
+#undef SCALAR
+#define PLUS ^
+#define MINUS ^
+#define TIMES &
+
+#define ELEMENT uint8_t
+#define SCALAR(value) ((ELEMENT)((value)&1))
+#define NAME(kernel) kernel##_bit
+#include "ring/kernels_common.h"
+#undef ELEMENT
+#undef SCALAR
+#undef NAME
+
+#define ELEMENT uint64_t
+#define SCALAR(value) (-(ELEMENT)((value)&1))
+#define NAME(kernel) kernel##_lanes
+#include "ring/kernels_common.h"
+/* NOLINTEND(readability-duplicate-include) */
+
+#define COMMON_KERNELS(r) add_##r, sub_##r, mul_##r, mul_add_##r, affine_##r
+#define INTEGER_KERNELS(r) \
+    scale_add_##r, field_##r, sum_rows_##r, bounds_##r, mul_overflows_##r, slice_##r, spread_##r
+
+const sp_ring RINGS[] = {
+    {SP_RING_64, 64, 8, COMMON_KERNELS(64), INTEGER_KERNELS(64), MATMUL_64},
+    {SP_RING_128, 128, 16, COMMON_KERNELS(128), INTEGER_KERNELS(128), matmul_add_128},
+    {SP_RING_BIT, 1, 1, COMMON_KERNELS(bit)},
+    {SP_RING_LANES, 64, 8, COMMON_KERNELS(lanes)},
+};

@@ -1,0 +1,41 @@
+/*
+ * The kernels that every ring has. Included once for each ring and instruction set, with ELEMENT, KERNEL,
+ * NAME, PLUS, MINUS, TIMES and SCALAR defined.
+ */
+
+KERNEL void NAME(add)(void *out, const void *a, const void *b, size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        ((ELEMENT *)out)[i] = ((const ELEMENT *)a)[i] PLUS((const ELEMENT *)b)[i];
+}
+
+KERNEL void NAME(sub)(void *out, const void *a, const void *b, size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        ((ELEMENT *)out)[i] = ((const ELEMENT *)a)[i] MINUS((const ELEMENT *)b)[i];
+}
+
+KERNEL void NAME(mul)(void *out, const void *a, const void *b, size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        ((ELEMENT *)out)[i] = ((const ELEMENT *)a)[i] TIMES((const ELEMENT *)b)[i];
+}
+
+KERNEL void NAME(mul_add)(void *out, const void *a, const void *b, size_t n)
+{
+    ELEMENT *sum = out;
+    for (size_t i = 0; i < n; i++)
+        sum[i] = sum[i] PLUS(((const ELEMENT *)a)[i] TIMES((const ELEMENT *)b)[i]);
+}
+
+KERNEL void NAME(affine)(void *out, const void *a, sp_int factor, sp_int term, size_t n)
+{
+    const ELEMENT times = SCALAR(factor);
+    const ELEMENT plus = SCALAR(term);
+    if (times == SCALAR(1))
+        for (size_t i = 0; i < n; i++)
+            ((ELEMENT *)out)[i] = ((const ELEMENT *)a)[i] PLUS plus;
+    else
+        for (size_t i = 0; i < n; i++)
+            ((ELEMENT *)out)[i] = (((const ELEMENT *)a)[i] TIMES times)PLUS plus;
+}

@@ -1,0 +1,96 @@
+/* The kernels of the rings of integers. Included like kernels_common.h, with SIGNED defined as well. */
+
+KERNEL void NAME(scale_add)(void *out, const void *a, sp_int factor, size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        ((ELEMENT *)out)[i] += ((const ELEMENT *)a)[i] * (ELEMENT)factor;
+}
+
+KERNEL void NAME(field)(void *out, const void *a, unsigned shift, sp_int mask, size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        ((SIGNED *)out)[i] = (((const SIGNED *)a)[i] >> shift) & (SIGNED)mask;
+}
+
+KERNEL void NAME(sum_rows)(void *out, const void *a, size_t rows, size_t columns)
+{
+    const ELEMENT *in = a;
+    if (columns > 1) {
+        for (size_t row = 0; row < rows; row++)
+            NAME(add)(out, out, in + row * columns, columns);
+    } else if (columns == 1) {
+        ELEMENT sum = 0;
+        for (size_t row = 0; row < rows; row++)
+            sum += in[row];
+        *(ELEMENT *)out += sum;
+    }
+}
+
+KERNEL void NAME(bounds)(const void *a, size_t n, sp_int *lo, sp_int *hi)
+{
+    const SIGNED *in = a;
+    if (!n)
+        return;
+    SIGNED least = in[0];
+    SIGNED most = in[0];
+    for (size_t i = 1; i < n; i++) {
+        least = in[i] < least ? in[i] : least;
+        most = in[i] > most ? in[i] : most;
+    }
+    *lo = least < *lo ? least : *lo;
+    *hi = most > *hi ? most : *hi;
+}
+
+KERNEL bool NAME(mul_overflows)(const void *a, const void *b, size_t n)
+{
+    bool overflows = false;
+    SIGNED product = 0;
+    for (size_t i = 0; i < n; i++)
+        overflows |= __builtin_mul_overflow(((const SIGNED *)a)[i], ((const SIGNED *)b)[i], &product);
+    return overflows;
+}
+
+KERNEL void NAME(slice)(uint64_t *lanes, size_t plane_step, size_t word_step, const void *a, size_t n,
+                        unsigned width)
+{
+    const ELEMENT *in = a;
+    sp_bit_squares squares;
+    for (size_t word = 0; word < sp_lane_words(n); word += SP_BIT_SQUARES) {
+        size_t count = SP_MIN(n - 64 * word, 64 * SP_BIT_SQUARES);
+        for (unsigned low = 0; low < width; low += 64) {
+            if (count < 64 * SP_BIT_SQUARES)
+                memset(squares, 0, sizeof squares);
+            for (size_t i = 0; i < count; i++)
+                squares[i % 64][i / 64] = (uint64_t)(in[64 * word + i] >> low);
+            sp_bit_squares_transpose(squares);
+            for (unsigned plane = low; plane < SP_MIN(width, low + 64); plane++)
+                for (size_t s = 0; s < sp_lane_words(count); s++)
+                    lanes[plane * plane_step + (word + s) * word_step] = squares[plane - low][s];
+        }
+    }
+}
+
+KERNEL void NAME(spread)(void *out, const uint64_t *lanes, size_t n)
+{
+    for (size_t word = 0; word < sp_lane_words(n); word++) {
+        const uint64_t bits = lanes[word];
+        const size_t count = SP_MIN(64, n - 64 * word);
+        for (uint64_t lane = 0; lane < count; lane++)
+            ((ELEMENT *)out)[64 * word + lane] = bits >> lane & 1;
+    }
+}
+
+KERNEL void NAME(matmul_add)(void *out, const void *a, const void *b, size_t m, size_t k, size_t n)
+{
+    enum { DEPTH = 64, WIDTH = 256 }; /* a block of b that stays in the second-level cache */
+    for (size_t j = 0; j < n; j += WIDTH)
+        for (size_t top = 0; top < k; top += DEPTH)
+            for (size_t i = 0; i < m; i++)
+                for (size_t l = top; l < SP_MIN(k, top + DEPTH); l++) {
+                    const ELEMENT factor = ((const ELEMENT *)a)[i * k + l];
+                    const ELEMENT *restrict from = (const ELEMENT *)b + l * n + j;
+                    ELEMENT *restrict to = (ELEMENT *)out + i * n + j;
+                    for (size_t column = 0; column < SP_MIN(WIDTH, n - j); column++)
+                        to[column] += factor * from[column];
+                }
+}

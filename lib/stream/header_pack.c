@@ -1,0 +1,255 @@
+#include "stream/header_pack.h"
+
+#include <string.h>
+
+#include "base/run.h"
+#include "base/text.h"
+
+static const char *const known_keys[] = {"name",  "type",    "ring",      "frac",    "shape",
+                                         "range", "columns", "scheme",    "party",   "parties",
+                                         "id",    "seed",    "generator", "required"};
+
+static void pack_range(sp_packer *packer, sp_range range)
+{
+    if (!range.known)
+        return;
+    sp_pack_key(packer, "range");
+    msgpack_pack_array(&packer->packer, 3);
+    sp_pack_bytes(packer, &range.lo, sizeof range.lo);
+    sp_pack_bytes(packer, &range.hi, sizeof range.hi);
+    (range.assumed ? msgpack_pack_true : msgpack_pack_false)(&packer->packer);
+}
+
+static void pack_column(sp_packer *packer, const sp_column *column)
+{
+    size_t outer = sp_pack_map(packer);
+    if (column->name)
+        sp_pack_text_at(packer, "name", column->name);
+    pack_range(packer, column->range);
+    if (column->label_count) {
+        sp_pack_key(packer, "labels");
+        msgpack_pack_array(&packer->packer, column->label_count);
+        for (size_t i = 0; i < column->label_count; i++)
+            sp_pack_text(packer, column->labels[i]);
+    }
+    packer->map_at = outer;
+}
+
+void sp_seed_pack(sp_packer *packer, const sp_seed *seed)
+{
+    sp_pack_text_at(packer, "generator", sp_cipher_name(seed->cipher));
+    sp_pack_key(packer, "seed");
+    sp_pack_bytes(packer, seed->bytes, sizeof seed->bytes);
+}
+
+void sp_header_pack(sp_packer *packer, const sp_header *header, const sp_seed *seed)
+{
+    sp_pack_map(packer);
+    if (header->name)
+        sp_pack_text_at(packer, "name", header->name);
+    sp_pack_text_at(packer, "type", sp_kind_name(header->type.kind));
+    if (!sp_type_is_float(header->type))
+        sp_pack_number_at(packer, "ring", header->type.ring);
+    if (header->type.kind == SP_FIXED)
+        sp_pack_number_at(packer, "frac", header->type.frac);
+    sp_pack_key(packer, "shape");
+    msgpack_pack_array(&packer->packer, header->shape.rank);
+    for (size_t axis = 0; axis < header->shape.rank; axis++)
+        if (header->shape.dim[axis] == SP_UNKNOWN)
+            msgpack_pack_nil(&packer->packer);
+        else
+            msgpack_pack_uint64(&packer->packer, header->shape.dim[axis]);
+    pack_range(packer, header->range);
+    if (sp_header_column_count(header)) {
+        sp_pack_key(packer, "columns");
+        msgpack_pack_array(&packer->packer, sp_header_column_count(header));
+        for (size_t i = 0; i < sp_header_column_count(header); i++)
+            pack_column(packer, &header->columns[i]);
+    }
+    if (header->sharing != SP_PUBLIC) {
+        sp_pack_text_at(packer, "scheme", sp_sharing_name(header->sharing));
+        sp_pack_number_at(packer, "party", header->party);
+        sp_pack_number_at(packer, "parties", header->parties);
+        sp_pack_key(packer, "id");
+        sp_pack_bytes(packer, header->id, sizeof header->id);
+    }
+    if (seed)
+        sp_seed_pack(packer, seed);
+}
+
+static bool fail_key(sp_error *err, const char *key)
+{
+    return sp_fail(err, EX_DATAERR,
+                   "a tensor's header has no valid '%s'; make the stream again, or see sharepipe-stream(5)",
+                   key);
+}
+
+static bool is_array(const msgpack_object *object, size_t least, size_t most)
+{
+    return object && object->type == MSGPACK_OBJECT_ARRAY && object->via.array.size >= least &&
+           object->via.array.size <= most;
+}
+
+static bool unpack_text(const msgpack_object *object, const char *key, sp_pool *pool, const char **text,
+                        sp_error *err)
+{
+    if (!object)
+        return true;
+    const msgpack_object_str *string = &object->via.str;
+    if (object->type != MSGPACK_OBJECT_STR || string->size > SP_MAX_NAME ||
+        (string->size && memchr(string->ptr, 0, string->size)) || !sp_text_is_utf8(string->ptr, string->size))
+        return fail_key(err, key);
+    *text = sp_pool_text(pool, string->ptr, string->size);
+    return *text || sp_fail_memory(err);
+}
+
+static bool unpack_type(const msgpack_object *map, sp_type *type, sp_error *err)
+{
+    *type = (sp_type){SP_FIXED, 64, 0};
+    while (!sp_object_is_text(sp_map_find(map, "type"), sp_kind_name(type->kind)))
+        if (type->kind++ == SP_FLOAT64)
+            return fail_key(err, "type");
+    if (sp_type_is_float(*type))
+        return true;
+    uint64_t ring = 0;
+    uint64_t frac = 0;
+    if (!sp_object_number(sp_map_find(map, "ring"), 64, 128, &ring) || ring % 64)
+        return fail_key(err, "ring");
+    const msgpack_object *scale = sp_map_find(map, "frac");
+    if ((scale || type->kind == SP_FIXED) &&
+        !sp_object_number(scale, 0, type->kind == SP_FIXED ? ring - 2 : 0, &frac))
+        return fail_key(err, "frac");
+    type->ring = (unsigned)ring;
+    type->frac = (unsigned)frac;
+    return true;
+}
+
+static bool unpack_shape(const msgpack_object *list, sp_shape *shape)
+{
+    if (!is_array(list, 0, SP_MAX_RANK))
+        return false;
+    shape->rank = list->via.array.size;
+    for (size_t axis = 0; axis < shape->rank; axis++) {
+        const msgpack_object *item = &list->via.array.ptr[axis];
+        uint64_t dim = SP_UNKNOWN;
+        if ((axis || item->type != MSGPACK_OBJECT_NIL) && !sp_object_number(item, 0, SP_MAX_ELEMENTS, &dim))
+            return false;
+        shape->dim[axis] = dim;
+    }
+    return sp_shape_fits(shape) && (!sp_shape_is_open(shape) || sp_shape_row(shape));
+}
+
+static bool unpack_range(const msgpack_object *map, sp_type type, sp_range *range, sp_error *err)
+{
+    const msgpack_object *list = sp_map_find(map, "range");
+    if (!list)
+        return true;
+    const msgpack_object *items = list->via.array.ptr;
+    sp_int limit = sp_value_limit(type.ring);
+    if (!is_array(list, 3, 3) || !sp_object_bytes(&items[0], &range->lo, sizeof range->lo) ||
+        !sp_object_bytes(&items[1], &range->hi, sizeof range->hi) ||
+        items[2].type != MSGPACK_OBJECT_BOOLEAN || range->lo > range->hi || range->lo <= -limit ||
+        range->hi >= limit || type.kind == SP_RAW || sp_type_is_float(type))
+        return fail_key(err, "range");
+    range->known = true;
+    range->assumed = items[2].via.boolean;
+    return true;
+}
+
+static bool unpack_column(const msgpack_object *map, sp_type type, sp_pool *pool, sp_column *column,
+                          sp_error *err)
+{
+    const msgpack_object *list = sp_map_find(map, "labels");
+    if (map->type != MSGPACK_OBJECT_MAP || (list && !is_array(list, 0, SP_MAX_HEADER_ITEMS)))
+        return fail_key(err, "columns");
+    if (list) {
+        const char **labels = sp_pool_alloc(pool, list->via.array.size, sizeof *labels);
+        if (!labels)
+            return sp_fail_memory(err);
+        column->labels = labels;
+        column->label_count = list->via.array.size;
+        for (size_t i = 0; i < column->label_count; i++)
+            if (!unpack_text(&list->via.array.ptr[i], "labels", pool, &labels[i], err))
+                return false;
+    }
+    return unpack_text(sp_map_find(map, "name"), "name", pool, &column->name, err) &&
+           unpack_range(map, type, &column->range, err);
+}
+
+static bool unpack_columns(const msgpack_object *list, sp_pool *pool, sp_header *header, sp_error *err)
+{
+    if (!list)
+        return true;
+    size_t count = header->shape.rank ? header->shape.dim[header->shape.rank - 1] : SP_UNKNOWN;
+    if (count > SP_MAX_COLUMNS || !is_array(list, count, count))
+        return fail_key(err, "columns");
+    sp_column *columns = sp_pool_alloc(pool, count, sizeof *columns);
+    if (!columns)
+        return sp_fail_memory(err);
+    header->columns = columns;
+    for (size_t i = 0; i < count; i++)
+        if (!unpack_column(&list->via.array.ptr[i], header->type, pool, &columns[i], err))
+            return false;
+    sp_header_join_ranges(header);
+    return true;
+}
+
+static bool unpack_sharing(const msgpack_object *map, sp_header *header, sp_error *err)
+{
+    const msgpack_object *scheme = sp_map_find(map, "scheme");
+    if (!scheme && !sp_map_find(map, "party") && !sp_map_find(map, "seed"))
+        return true;
+    uint64_t party = 0;
+    uint64_t parties = 0;
+    header->sharing = SP_ADDITIVE;
+    if (!sp_object_is_text(scheme, sp_sharing_name(header->sharing)) || sp_type_is_float(header->type))
+        return fail_key(err, "scheme");
+    if (!sp_object_number(sp_map_find(map, "parties"), 2, SP_MAX_PARTIES, &parties))
+        return fail_key(err, "parties");
+    if (!sp_object_number(sp_map_find(map, "party"), 0, parties - 1, &party))
+        return fail_key(err, "party");
+    header->party = (unsigned)party;
+    header->parties = (unsigned)parties;
+    return sp_object_bytes(sp_map_find(map, "id"), header->id, sizeof header->id) || fail_key(err, "id");
+}
+
+bool sp_seed_unpack(const msgpack_object *map, sp_seed *seed)
+{
+    const msgpack_object *name = sp_map_find(map, "generator");
+    seed->cipher = sp_object_is_text(name, sp_cipher_name(SP_CHACHA20)) ? SP_CHACHA20 : SP_AES128_CTR;
+    return sp_object_is_text(name, sp_cipher_name(seed->cipher)) &&
+           sp_object_bytes(sp_map_find(map, "seed"), seed->bytes, sizeof seed->bytes);
+}
+
+static bool check_required(const msgpack_object *list, sp_error *err)
+{
+    if (list && !is_array(list, 0, SP_MAX_HEADER_ITEMS))
+        return fail_key(err, "required");
+    for (size_t i = 0; list && i < list->via.array.size; i++) {
+        const msgpack_object *key = &list->via.array.ptr[i];
+        if (key->type != MSGPACK_OBJECT_STR)
+            return fail_key(err, "required");
+        bool known = false;
+        for (size_t k = 0; k < SP_COUNT(known_keys); k++)
+            known |= sp_object_is_text(key, known_keys[k]);
+        if (!known)
+            return sp_fail(err, EX_DATAERR,
+                           "a tensor requires the key '%.*s', unknown here; upgrade sharepipe",
+                           (int)SP_MIN(key->via.str.size, 64), key->via.str.ptr);
+    }
+    return true;
+}
+
+bool sp_header_unpack(const msgpack_object *map, sp_pool *pool, sp_header *header, bool *seeded,
+                      sp_seed *seed, sp_error *err)
+{
+    *header = (sp_header){0};
+    *seeded = sp_map_find(map, "seed") != NULL;
+    return check_required(sp_map_find(map, "required"), err) && unpack_type(map, &header->type, err) &&
+           unpack_text(sp_map_find(map, "name"), "name", pool, &header->name, err) &&
+           (unpack_shape(sp_map_find(map, "shape"), &header->shape) || fail_key(err, "shape")) &&
+           unpack_range(map, header->type, &header->range, err) &&
+           unpack_columns(sp_map_find(map, "columns"), pool, header, err) &&
+           unpack_sharing(map, header, err) &&
+           (!*seeded || sp_seed_unpack(map, seed) || fail_key(err, "seed"));
+}

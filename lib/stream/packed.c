@@ -1,0 +1,206 @@
+#include "stream/packed.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool sp_packed_read_bytes(sp_source *source, void *data, size_t size, sp_error *err)
+{
+    size_t got = 0;
+    if (!sp_source_read(source, data, size, &got, err))
+        return false;
+    return got == size ||
+           sp_fail_in_turn(err, EX_DATAERR,
+                           "%s is cut short; see whether what wrote it failed, or copy it again",
+                           sp_source_name(source));
+}
+
+static bool fail_limit(const sp_source *source, sp_error *err)
+{
+    return sp_fail(err, EX_DATAERR,
+                   "%s is damaged, or has a header past the limit of %d MiB and %d items; make it again",
+                   sp_source_name(source), SP_MAX_HEADER_BYTES >> 20, SP_MAX_HEADER_ITEMS);
+}
+
+static bool take(sp_packed *packed, sp_source *source, size_t size, sp_error *err)
+{
+    if (size > SP_MAX_HEADER_BYTES - packed->size)
+        return fail_limit(source, err);
+    if (packed->size + size > packed->capacity || !packed->bytes) {
+        size_t capacity = 2 * (packed->size + size) + 256;
+        uint8_t *bytes = realloc(packed->bytes, capacity);
+        if (!bytes)
+            return sp_fail_memory(err);
+        packed->bytes = bytes;
+        packed->capacity = capacity;
+    }
+    packed->size += size;
+    return sp_packed_read_bytes(source, packed->bytes + packed->size - size, size, err);
+}
+
+/* What follows an object's first byte: a length, then `length` times so many bytes or objects, then more
+ * bytes. */
+typedef struct {
+    uint8_t length_size, bytes_each, objects_each, more_bytes;
+} layout;
+
+/* For first bytes 0xc0 to 0xdf. */
+static const layout layouts[32] = {
+    [0x04] = {1, 1}, {2, 1},       {4, 1},                                    /* bin */
+    {1, 1, 0, 1},    {2, 1, 0, 1}, {4, 1, 0, 1},                              /* ext */
+    {0, 0, 0, 4},    {0, 0, 0, 8},                                            /* float */
+    {0, 0, 0, 1},    {0, 0, 0, 2}, {0, 0, 0, 4}, {0, 0, 0, 8},                /* uint */
+    {0, 0, 0, 1},    {0, 0, 0, 2}, {0, 0, 0, 4}, {0, 0, 0, 8},                /* int */
+    {0, 0, 0, 2},    {0, 0, 0, 3}, {0, 0, 0, 5}, {0, 0, 0, 9}, {0, 0, 0, 17}, /* fixext */
+    {1, 1},          {2, 1},       {4, 1},                                    /* str */
+    {2, 0, 1},       {4, 0, 1},                                               /* array */
+    {2, 0, 2},       {4, 0, 2},                                               /* map */
+};
+
+/* Takes an object's own bytes, and says how many objects it holds. */
+static bool take_one(sp_packed *packed, sp_source *source, size_t *inner, sp_error *err)
+{
+    if (!take(packed, source, 1, err))
+        return false;
+    uint8_t first = packed->bytes[packed->size - 1];
+    layout form = {0};
+    size_t length = 0;
+    if (first >= 0xc0 && first < 0xe0) {
+        form = layouts[first - 0xc0];
+    } else if (first >= 0x80 && first < 0xc0) {
+        form = first >= 0xa0 ? (layout){0, 1} : (layout){0, 0, first >= 0x90 ? 1 : 2};
+        length = first & (first >= 0xa0 ? 31U : 15U);
+    }
+    if (!take(packed, source, form.length_size, err))
+        return false;
+    for (size_t back = form.length_size; back; back--)
+        length = length << 8 | packed->bytes[packed->size - back];
+    *inner = length * form.objects_each;
+    return take(packed, source, length * form.bytes_each + form.more_bytes, err);
+}
+
+bool sp_packed_read(sp_packed *packed, sp_source *source, sp_error *err)
+{
+    msgpack_unpacked_destroy(&packed->unpacked);
+    packed->size = 0;
+    for (size_t done = 0, total = 1, inner = 0; done < total; done++) {
+        if (!take_one(packed, source, &inner, err))
+            return false;
+        total += inner;
+        if (total > SP_MAX_HEADER_ITEMS)
+            return fail_limit(source, err);
+    }
+    return msgpack_unpack_next(&packed->unpacked, (const char *)packed->bytes, packed->size, NULL) ==
+               MSGPACK_UNPACK_SUCCESS ||
+           sp_fail(err, EX_DATAERR, "%s is damaged, or nested more than 32 deep; make it again",
+                   sp_source_name(source));
+}
+
+void sp_packed_free(sp_packed *packed)
+{
+    msgpack_unpacked_destroy(&packed->unpacked);
+    free(packed->bytes);
+    *packed = (sp_packed){0};
+}
+
+const msgpack_object *sp_map_find(const msgpack_object *map, const char *key)
+{
+    for (size_t i = 0; map && map->type == MSGPACK_OBJECT_MAP && i < map->via.map.size; i++) {
+        const msgpack_object_kv *pair = &map->via.map.ptr[i];
+        if (sp_object_is_text(&pair->key, key))
+            return pair->val.type == MSGPACK_OBJECT_NIL ? NULL : &pair->val;
+    }
+    return NULL;
+}
+
+bool sp_object_is_text(const msgpack_object *object, const char *text)
+{
+    return object && object->type == MSGPACK_OBJECT_STR && object->via.str.size == strlen(text) &&
+           memcmp(object->via.str.ptr, text, strlen(text)) == 0;
+}
+
+bool sp_object_number(const msgpack_object *object, uint64_t lo, uint64_t hi, uint64_t *number)
+{
+    if (!object || object->type != MSGPACK_OBJECT_POSITIVE_INTEGER || object->via.u64 < lo ||
+        object->via.u64 > hi)
+        return false;
+    *number = object->via.u64;
+    return true;
+}
+
+bool sp_object_bytes(const msgpack_object *object, void *bytes, size_t size)
+{
+    if (!object || object->type != MSGPACK_OBJECT_BIN || object->via.bin.size != size)
+        return false;
+    memcpy(bytes, object->via.bin.ptr, size);
+    return true;
+}
+
+bool sp_object_is_mark(const msgpack_object *object, const char *word, uint64_t *number)
+{
+    return object && object->type == MSGPACK_OBJECT_ARRAY && object->via.array.size == 2 &&
+           sp_object_is_text(&object->via.array.ptr[0], word) &&
+           sp_object_number(&object->via.array.ptr[1], 0, UINT64_MAX, number);
+}
+
+static int collect(void *context, const char *bytes, size_t size)
+{
+    sp_packer *packer = context;
+    packer->out_of_memory |= size && msgpack_sbuffer_write(&packer->buffer, bytes, size) != 0;
+    return 0;
+}
+
+void sp_packer_start(sp_packer *packer)
+{
+    *packer = (sp_packer){0};
+    msgpack_packer_init(&packer->packer, packer, collect);
+}
+
+void sp_packer_free(sp_packer *packer)
+{
+    msgpack_sbuffer_destroy(&packer->buffer);
+}
+
+void sp_pack_text(sp_packer *packer, const char *text)
+{
+    msgpack_pack_str_with_body(&packer->packer, text, strlen(text));
+}
+
+void sp_pack_bytes(sp_packer *packer, const void *bytes, size_t size)
+{
+    msgpack_pack_bin_with_body(&packer->packer, bytes, size);
+}
+
+void sp_pack_mark(sp_packer *packer, const char *word, uint64_t number)
+{
+    msgpack_pack_array(&packer->packer, 2);
+    sp_pack_text(packer, word);
+    msgpack_pack_uint64(&packer->packer, number);
+}
+
+size_t sp_pack_map(sp_packer *packer)
+{
+    size_t outer = packer->map_at;
+    packer->map_at = packer->buffer.size;
+    msgpack_pack_map(&packer->packer, 0);
+    return outer;
+}
+
+void sp_pack_key(sp_packer *packer, const char *key)
+{
+    /* A small map keeps its count in the low bits of its first byte. */
+    if (!packer->out_of_memory)
+        packer->buffer.data[packer->map_at]++;
+    sp_pack_text(packer, key);
+}
+
+void sp_pack_number_at(sp_packer *packer, const char *key, uint64_t number)
+{
+    sp_pack_key(packer, key);
+    msgpack_pack_uint64(&packer->packer, number);
+}
+
+void sp_pack_text_at(sp_packer *packer, const char *key, const char *text)
+{
+    sp_pack_key(packer, key);
+    sp_pack_text(packer, text);
+}
