@@ -1,0 +1,39 @@
+/*
+ * The steps that may need the other parties. Any operand may be public; where that makes a step local, it is
+ * done locally, and this is all that clear evaluation is.
+ */
+#ifndef SP_SCHEME_PRIMITIVES_H
+#define SP_SCHEME_PRIMITIVES_H
+
+#include "scheme/local.h"
+#include "scheme/scheme.h"
+
+/* Shares x, which has data only at `owner`. */
+sp_value sp_input(sp_context *c, unsigned owner, sp_value x);
+/* The result has data only at `to`, which may be SP_EVERYONE. */
+sp_value sp_open(sp_context *c, sp_value x, unsigned to);
+/* Uniform elements that no party knows. With nothing secret about, they are public. */
+sp_value sp_random(sp_context *c, const sp_ring *ring, size_t n);
+/* A share of x, fit to leave the process: no dealer can relate it to the material that went into it. */
+sp_value sp_refresh(sp_context *c, sp_value x);
+
+/* The product in the ring; on bits and lanes, AND. */
+sp_value sp_mul(sp_context *c, sp_value x, sp_value y);
+sp_value sp_bilinear(sp_context *c, sp_value x, sp_value y, const sp_form *form);
+
+/* These two need x within sp_value_limit. The first gives the floor or one more; in the clear, the nearest.
+ */
+sp_value sp_truncate(sp_context *c, sp_value x, unsigned shift);
+/* Into either ring of integers. */
+sp_value sp_convert(sp_context *c, sp_value x, const sp_ring *to);
+
+/* Two numbers, each as `width` planes of lanes with the lowest first, whose sum is x modulo 2^width. */
+void sp_addends(sp_context *c, sp_value x, unsigned width, sp_value addends[2]);
+/* The low `width` bits of a public value, as planes. */
+sp_value sp_public_planes(sp_context *c, sp_value x, unsigned width);
+/* The first n lanes as elements 0 and 1 of `ring`. */
+sp_value sp_lift(sp_context *c, sp_value lanes, const sp_ring *ring, size_t n);
+/* x where the lane is 1, and 0 elsewhere. */
+sp_value sp_gate(sp_context *c, sp_value lanes, sp_value x);
+
+#endif

@@ -1,0 +1,47 @@
+/*
+ * What a secret-sharing scheme provides. Operations never call these; they use primitives.h, which also takes
+ * public operands and frees what a scheme allocated on the way. Operands here are secret and not empty.
+ */
+#ifndef SP_SCHEME_SCHEME_H
+#define SP_SCHEME_SCHEME_H
+
+#include "ring/form.h"
+#include "scheme/context.h"
+#include "stream/header.h"
+
+/* Where a party's number is wanted: all of them. */
+enum { SP_EVERYONE = SP_DEALER + 1 };
+
+typedef struct sp_scheme {
+    sp_sharing sharing;
+    unsigned parts; /* ring elements in one party's share of an element */
+    /* The part to which this party adds a public term; `parts` if there is none. */
+    unsigned (*public_part)(unsigned party);
+    /* Whether `input` gives each party but the owner just the output of the generator that the two share. */
+    bool seeds_inputs;
+
+    /* x has data only at its owner. */
+    sp_value (*input)(sp_context *c, unsigned owner, sp_value x);
+    sp_value (*open)(sp_context *c, sp_value x, unsigned to);
+    sp_value (*random)(sp_context *c, const sp_ring *ring, size_t n);
+    /* Changes x, in place, into a sharing of the same value that the dealer knows nothing about. */
+    void (*refresh)(sp_context *c, sp_value x);
+
+    /* Elementwise if `form` is NULL. */
+    sp_value (*multiply)(sp_context *c, sp_value x, sp_value y, const sp_form *form);
+    /* x / 2^shift, as the floor or one more, in ring `to`, which is x's own or wider. */
+    sp_value (*truncate)(sp_context *c, sp_value x, unsigned shift, const sp_ring *to);
+    /* Two numbers, each as `width` planes of lanes, whose sum is x modulo 2^width. */
+    void (*addends)(sp_context *c, sp_value x, unsigned width, sp_value addends[2]);
+    /* The first n lanes as elements 0 and 1 of `ring`. */
+    sp_value (*lift)(sp_context *c, sp_value lanes, const sp_ring *ring, size_t n);
+    /* x where the lane is 1, and 0 elsewhere. */
+    sp_value (*gate)(sp_context *c, sp_value lanes, sp_value x);
+} sp_scheme;
+
+extern const sp_scheme sp_additive;
+
+/* NULL for SP_PUBLIC. */
+const sp_scheme *sp_scheme_for(sp_sharing sharing);
+
+#endif

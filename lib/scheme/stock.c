@@ -1,0 +1,292 @@
+#include "scheme/stock.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "stream/header_pack.h"
+
+/* Blocks have framing of a fixed size, so that any of them can be found without reading the others. */
+enum { VERSION = 1, BIN32 = 0xc6, UINT64 = 0xcf, BLOCK_HEAD = 5, BLOCK_TAIL = 9 };
+
+#define MAX_FILE_BYTES ((sp_uint)1 << 60)
+
+static const uint8_t end_mark[] = {0x92, 0xa3, 'e', 'n', 'd', 0};
+
+/* Seeded with the block's place and its batch, so that a block from elsewhere does not pass. */
+static void block_tail(uint8_t tail[BLOCK_TAIL], const uint8_t *block, size_t size, const uint8_t *batch,
+                       off_t offset)
+{
+    uint64_t seed = XXH3_64bits_withSeed(batch, SP_DEALER_ID_BYTES, (uint64_t)offset);
+    uint64_t checksum = htobe64(XXH3_64bits_withSeed(block, size, seed));
+    tail[0] = UINT64;
+    memcpy(tail + 1, &checksum, sizeof checksum);
+}
+
+static sp_uint section_size(const sp_need *section)
+{
+    const sp_layout layout = sp_correlation_layout(&section->kind);
+    const sp_uint blocks = ((sp_uint)section->count + layout.block_items - 1) / layout.block_items;
+    return (sp_uint)section->count * layout.correction_size + blocks * (BLOCK_HEAD + BLOCK_TAIL);
+}
+
+/* Where each section starts, counted from the end of the header. False if they cannot be stored. */
+static bool lay_out(const sp_plan *sections, off_t *starts)
+{
+    starts[0] = 0;
+    for (size_t i = 0; i < sections->count; i++) {
+        const sp_uint end = (sp_uint)starts[i] + section_size(&sections->needs[i]);
+        if (end > MAX_FILE_BYTES || sections->needs[i].count > SP_MAX_ELEMENTS ||
+            sp_correlation_layout(&sections->needs[i].kind).correction_size > UINT32_MAX)
+            return false;
+        starts[i + 1] = (off_t)end;
+    }
+    return true;
+}
+
+typedef struct {
+    sp_sink *sink;
+    uint8_t batch[SP_DEALER_ID_BYTES];
+    off_t offset, total;
+} block_writer;
+
+static bool write_block(void *context, const uint8_t *block, size_t size, sp_error *err)
+{
+    block_writer *writer = context;
+    const uint32_t length = htobe32((uint32_t)size);
+    uint8_t head[BLOCK_HEAD] = {BIN32};
+    uint8_t tail[BLOCK_TAIL];
+    memcpy(head + 1, &length, sizeof length);
+    block_tail(tail, block, size, writer->batch, writer->offset);
+    writer->offset += (off_t)(BLOCK_HEAD + size + BLOCK_TAIL);
+    sp_progress_show((size_t)writer->offset >> 20, (size_t)writer->total >> 20, "MiB");
+    struct iovec pieces[] = {{head, sizeof head}, {(void *)block, size}, {tail, sizeof tail}};
+    return sp_sink_write_pieces(writer->sink, pieces, SP_COUNT(pieces), err);
+}
+
+static bool write_header(sp_sink *sink, const uint8_t *batch, unsigned party, unsigned parties,
+                         const sp_seed *seed, const sp_plan *totals, sp_error *err)
+{
+    char name[SP_CORRELATION_TEXT];
+    sp_packer packer;
+    sp_packer_start(&packer);
+    sp_pack_mark(&packer, SP_TRIPLES_MAGIC, VERSION);
+    const size_t start = packer.buffer.size;
+    sp_pack_map(&packer);
+    sp_pack_key(&packer, "batch");
+    sp_pack_bytes(&packer, batch, SP_DEALER_ID_BYTES);
+    sp_pack_number_at(&packer, "party", party);
+    sp_pack_number_at(&packer, "parties", parties);
+    sp_seed_pack(&packer, seed);
+    sp_pack_key(&packer, "sections");
+    msgpack_pack_array(&packer.packer, totals->count);
+    for (size_t i = 0; i < totals->count; i++)
+        sp_pack_mark(&packer, sp_correlation_name(name, &totals->needs[i].kind), totals->needs[i].count);
+    if (!packer.out_of_memory)
+        msgpack_pack_uint64(&packer.packer,
+                            XXH3_64bits(packer.buffer.data + start, packer.buffer.size - start));
+    bool ok = packer.out_of_memory ? sp_fail_memory(err)
+                                   : sp_sink_write(sink, packer.buffer.data, packer.buffer.size, err);
+    sp_packer_free(&packer);
+    return ok;
+}
+
+bool sp_stock_write(sp_sink *const *sinks, unsigned parties, const sp_plan *totals, sp_error *err)
+{
+    off_t starts[SP_MAX_SECTIONS + 1];
+    if (totals->count > SP_MAX_SECTIONS || !lay_out(totals, starts))
+        return sp_fail(err, EX_USAGE, "that is more material than a triple file can hold; ask for less");
+    block_writer writer = {.sink = sinks[parties - 1], .total = starts[totals->count]};
+    sp_seed seeds[SP_MAX_PARTIES];
+    randombytes_buf(writer.batch, sizeof writer.batch);
+    bool ok = true;
+    for (unsigned party = 0; ok && party < parties; party++) {
+        seeds[party] = sp_seed_fresh(SP_CHACHA20);
+        ok = write_header(sinks[party], writer.batch, party, parties, &seeds[party], totals, err);
+    }
+    for (size_t i = 0; ok && i < totals->count; i++)
+        ok = sp_correlation_deal(&totals->needs[i].kind, seeds, parties,
+                                 (sp_items){0, 0, totals->needs[i].count}, write_block, &writer, err);
+    for (unsigned party = 0; ok && party < parties; party++)
+        ok = sp_sink_write(sinks[party], end_mark, sizeof end_mark, err);
+    sodium_memzero(seeds, sizeof seeds);
+    return ok;
+}
+
+bool sp_stock_recognise(const uint8_t *bytes, size_t size)
+{
+    static const char start[] = "\x92\xb1" SP_TRIPLES_MAGIC;
+    return size >= strlen(start) && memcmp(bytes, start, strlen(start)) == 0;
+}
+
+static bool fail_damaged(const sp_stock *stock, sp_error *err)
+{
+    return sp_fail(err, EX_DATAERR, "%s is damaged or cut short; get it from the dealer again", stock->name);
+}
+
+static bool unpack_section(const msgpack_object *pair, sp_need *section)
+{
+    char name[SP_CORRELATION_TEXT] = "";
+    uint64_t count = 0;
+    if (pair->type != MSGPACK_OBJECT_ARRAY || pair->via.array.size != 2)
+        return false;
+    const msgpack_object *text = &pair->via.array.ptr[0];
+    if (text->type != MSGPACK_OBJECT_STR || text->via.str.size >= sizeof name)
+        return false;
+    memcpy(name, text->via.str.ptr, text->via.str.size);
+    bool ok = sp_object_is_mark(pair, name, &count) && sp_correlation_parse(&section->kind, name);
+    section->count = count;
+    return ok;
+}
+
+static bool unpack_header(sp_stock *stock, const msgpack_object *map, sp_error *err)
+{
+    const msgpack_object *list = sp_map_find(map, "sections");
+    uint64_t party = 0;
+    uint64_t parties = 0;
+    if (!sp_object_bytes(sp_map_find(map, "batch"), stock->batch, sizeof stock->batch) ||
+        !sp_object_number(sp_map_find(map, "parties"), 2, SP_MAX_PARTIES, &parties) ||
+        !sp_object_number(sp_map_find(map, "party"), 0, parties - 1, &party) ||
+        !sp_seed_unpack(map, &stock->seed) || !list || list->type != MSGPACK_OBJECT_ARRAY ||
+        list->via.array.size > SP_MAX_SECTIONS)
+        return fail_damaged(stock, err);
+    stock->party = (unsigned)party;
+    stock->parties = (unsigned)parties;
+    for (size_t i = 0; i < list->via.array.size; i++) {
+        sp_need section;
+        if (!unpack_section(&list->via.array.ptr[i], &section))
+            return sp_fail(err, EX_DATAERR,
+                           "%s is damaged, or has a kind of material unknown here; get it again",
+                           stock->name);
+        if (!sp_plan_append(&stock->sections, section, err))
+            return false;
+    }
+    return lay_out(&stock->sections, stock->starts) || fail_damaged(stock, err);
+}
+
+/* Reads the magic, the header and its checksum, and says how many bytes they took. */
+static bool read_header(sp_stock *stock, sp_source *source, sp_packed *record, off_t *size, sp_error *err)
+{
+    const msgpack_object *object = &record->unpacked.data;
+    uint64_t number = 0;
+    if (!sp_packed_read(record, source, err))
+        return false;
+    if (!sp_object_is_mark(object, SP_TRIPLES_MAGIC, &number) || number != VERSION)
+        return sp_fail(err, EX_DATAERR, "%s has a format version unknown here; upgrade sharepipe",
+                       stock->name);
+    *size = (off_t)record->size;
+    if (!sp_packed_read(record, source, err) || !unpack_header(stock, object, err))
+        return false;
+    const uint64_t checksum = XXH3_64bits(record->bytes, record->size);
+    *size += (off_t)record->size;
+    if (!sp_packed_read(record, source, err))
+        return false;
+    *size += (off_t)record->size;
+    return sp_object_number(object, checksum, checksum, &number) || fail_damaged(stock, err);
+}
+
+static bool read_file(sp_stock *stock, sp_error *err)
+{
+    sp_source *source = NULL;
+    sp_packed record = {0};
+    struct stat status;
+    off_t header_size = 0;
+    lseek(stock->fd, 0, SEEK_SET);
+    bool ok = sp_source_adopt(&source, dup(stock->fd), stock->name, err) &&
+              read_header(stock, source, &record, &header_size, err);
+    sp_packed_free(&record);
+    sp_source_close(source);
+    if (!ok)
+        return false;
+    for (size_t i = 0; i <= stock->sections.count; i++)
+        stock->starts[i] = header_size + (stock->party == stock->parties - 1 ? stock->starts[i] : 0);
+    return (fstat(stock->fd, &status) == 0 &&
+            status.st_size == stock->starts[stock->sections.count] + (off_t)sizeof end_mark) ||
+           fail_damaged(stock, err);
+}
+
+bool sp_stock_open(sp_stock **stock, sp_source *source, sp_error *err)
+{
+    const uint8_t *start = NULL;
+    size_t got = 0;
+    *stock = calloc(1, sizeof **stock);
+    if (!*stock)
+        return sp_fail_memory(err);
+    (*stock)->name = sp_source_name(source);
+    (*stock)->fd = -1;
+    if (!sp_source_peek(source, 20, &start, &got, err))
+        return false;
+    if (!sp_stock_recognise(start, got))
+        return sp_fail(err, EX_DATAERR, "%s is not a triple file; make one with triplegen -n",
+                       (*stock)->name);
+    return sp_source_to_file(source, &(*stock)->fd, err) && read_file(*stock, err);
+}
+
+void sp_stock_close(sp_stock *stock)
+{
+    if (!stock)
+        return;
+    if (stock->fd >= 0)
+        close(stock->fd);
+    sp_plan_free(&stock->sections);
+    sodium_memzero(&stock->seed, sizeof stock->seed);
+    free(stock);
+}
+
+unsigned sp_stock_shift(const sp_stock *stock, unsigned ring, unsigned wanted)
+{
+    unsigned found = wanted;
+    size_t shifts = 0;
+    for (size_t i = 0; i < stock->sections.count; i++) {
+        const sp_correlation *kind = &stock->sections.needs[i].kind;
+        if (kind->kind == SP_TRUNC && kind->ring == ring) {
+            found = kind->bits;
+            shifts++;
+        }
+    }
+    return shifts == 1 && found < ring / 2 ? found : wanted;
+}
+
+static bool read_block(const sp_stock *stock, off_t offset, uint8_t *framed, size_t size, sp_error *err)
+{
+    uint8_t tail[BLOCK_TAIL];
+    if (!sp_file_read_at(stock->fd, framed, BLOCK_HEAD + size + BLOCK_TAIL, offset))
+        return errno ? sp_fail(err, EX_IOERR, "cannot read %s: %s", stock->name, strerror(errno))
+                     : fail_damaged(stock, err);
+    block_tail(tail, framed + BLOCK_HEAD, size, stock->batch, offset - stock->starts[0]);
+    return memcmp(tail, framed + BLOCK_HEAD + size, sizeof tail) == 0 || fail_damaged(stock, err);
+}
+
+bool sp_stock_read(const sp_stock *stock, size_t section, sp_items items,
+                   uint8_t *const pieces[SP_MAX_PIECES], sp_error *err)
+{
+    const sp_need *held = &stock->sections.needs[section];
+    const sp_layout layout = sp_correlation_layout(&held->kind);
+    const bool last = stock->party == stock->parties - 1;
+    sp_correlation_expand(&held->kind, &stock->seed, items, last ? layout.uniform : layout.pieces, pieces);
+    if (!last)
+        return true;
+    const size_t stride = BLOCK_HEAD + layout.block_items * layout.correction_size + BLOCK_TAIL;
+    uint8_t *framed = malloc(stride);
+    bool ok = framed || sp_fail_memory(err);
+    for (size_t done = 0, step = 0; ok && done < items.count; done += step) {
+        const size_t block = (items.first + done) / layout.block_items;
+        const size_t skipped = (items.first + done) % layout.block_items;
+        const size_t in_block = SP_MIN(layout.block_items, held->count - block * layout.block_items);
+        step = SP_MIN(in_block - skipped, items.count - done);
+        ok = read_block(stock, stock->starts[section] + (off_t)(block * stride), framed,
+                        in_block * layout.correction_size, err);
+        const uint8_t *from = framed + BLOCK_HEAD;
+        for (unsigned p = layout.uniform; ok && p < layout.pieces; from += in_block * layout.size[p++])
+            memcpy(pieces[p] + done * layout.size[p], from + skipped * layout.size[p], step * layout.size[p]);
+    }
+    free(framed);
+    return ok;
+}
