@@ -1,0 +1,297 @@
+/* partyrun --local: a process for each party and the dealer, and one above them that marks their messages. */
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "link/keeper.h"
+#include "link/party.h"
+#include "link/process.h"
+#include "link/serve.h"
+
+/* Seconds that the others get to end by themselves once one has failed, and then to obey SIGTERM. */
+static const double patience = 3;
+
+typedef struct {
+    pid_t pid;    /* 0 before it starts and once it is reaped */
+    int messages; /* the pipe that is its standard error */
+    char line[4096];
+    size_t length;
+    char directory[PATH_MAX];
+    sp_key key;
+    int sockets[SP_MEMBERS]; /* its end of the pair to each member; its listening socket in its own place */
+} child;
+
+typedef struct {
+    const sp_args *args;
+    sp_dealer_service (*make_dealer)(void);
+    sp_roster roster;
+    child children[SP_MEMBERS];
+    sp_error *verdicts; /* shared with the children, one each */
+    char claims[PATH_MAX];
+    sp_error verdict;
+    double escalate_at;
+    int next_signal;
+} local_run;
+
+static bool fail_system(sp_error *err)
+{
+    return sp_fail(err, EX_OSERR, "cannot set up the parties: %s; check ulimit -a", strerror(errno));
+}
+
+/* Listens before anyone starts, so that nobody has to dial twice. */
+static bool prepare_tcp(local_run *run, unsigned member, sp_error *err)
+{
+    sp_member *entry = &run->roster.members[member];
+    sp_key_generate(&run->children[member].key);
+    entry->key = run->children[member].key.public;
+    entry->address = (sp_endpoint){SP_ENDPOINT_TCP, "loopback", "127.0.0.1", .in = -1};
+    bool ok = sp_endpoint_listen(&entry->address, err);
+    run->children[member].sockets[member] = entry->address.in;
+    return ok;
+}
+
+static bool prepare_pairs(local_run *run, unsigned member, sp_error *err)
+{
+    for (unsigned other = 0; other < member && other < run->roster.parties; other++) {
+        int pair[2];
+        if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)
+            return fail_system(err);
+        for (size_t end = 0; end < 2; end++)
+            setsockopt(pair[end], SOL_SOCKET, SO_SNDBUF, &(int){1 << 20}, sizeof(int));
+        run->children[member].sockets[other] = pair[0];
+        run->children[other].sockets[member] = pair[1];
+    }
+    return true;
+}
+
+static bool prepare(local_run *run, sp_error *err)
+{
+    run->verdicts =
+        mmap(NULL, SP_MEMBERS * sizeof(sp_error), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (run->verdicts == MAP_FAILED)
+        return fail_system(err);
+    for (unsigned member = 0; member < SP_MEMBERS; member++)
+        if (sp_roster_has(&run->roster, member) &&
+            !((member == SP_DEALER || sp_private_directory(run->children[member].directory, err)) &&
+              (run->roster.plaintext ? prepare_pairs : prepare_tcp)(run, member, err)))
+            return false;
+    /* Party 0 stays until all have finished, and its keeper will remove this too. */
+    sp_text_append(run->claims, sizeof run->claims, "%s/claims", run->children[0].directory);
+    return mkdir(run->claims, 0700) == 0 || fail_system(err);
+}
+
+static bool play(local_run *run, unsigned member, sp_error *err)
+{
+    const child *self = &run->children[member];
+    sp_roster *roster = &run->roster;
+    roster->self = member;
+    roster->key = self->key;
+    for (unsigned other = 0; other < SP_MEMBERS; other++) {
+        int fd = self->sockets[other];
+        sp_key_wipe(&run->children[other].key);
+        if (roster->plaintext)
+            roster->members[other].route =
+                (sp_endpoint){SP_ENDPOINT_FD, "a local socket", .in = fd, .out = fd};
+    }
+    if (!sp_roster_plan_routes(roster, err))
+        return false;
+    if (member != SP_DEALER)
+        return sp_party_run(run->args, roster, self->directory, run->claims, err);
+    sp_dealer_service service = run->make_dealer();
+    return sp_link_serve_roster(roster, &service, err);
+}
+
+static bool start(local_run *run, unsigned member, sp_error *err)
+{
+    child *started = &run->children[member];
+    int messages[2];
+    if (pipe2(messages, O_CLOEXEC) != 0)
+        return fail_system(err);
+    pid_t parent = getpid();
+    pid_t pid = fork();
+    if (pid == 0) {
+        dup2(messages[1], STDERR_FILENO);
+        sp_process_close_inherited(started->sockets, SP_MEMBERS);
+        sp_signals_restore();
+        signal(SIGPIPE, SIG_IGN);
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        _exit(getppid() == parent && play(run, member, &run->verdicts[member]) ? 0 : 1);
+    }
+    bool ok = pid > 0 || fail_system(err);
+    close(messages[1]);
+    started->pid = SP_MAX(pid, 0);
+    started->messages = messages[0];
+    return ok;
+}
+
+static void signal_all(const local_run *run, int signal_number)
+{
+    for (const child *each = run->children; each < run->children + SP_MEMBERS; each++) {
+        if (each->pid) {
+            kill(each->pid, signal_number);
+            kill(each->pid, SIGCONT);
+        }
+    }
+}
+
+static void print_line(const local_run *run, unsigned member, const char *text, size_t length)
+{
+    char mark[sizeof run->roster.members[member].title + 4];
+    snprintf(mark, sizeof mark, "[%s] ", run->roster.members[member].title);
+    struct iovec pieces[] = {{mark, strlen(mark)}, {(char *)text, length}, {"\n", 1}};
+    bool printed = sp_file_write_pieces(STDERR_FILENO, pieces, SP_COUNT(pieces));
+    (void)printed;
+}
+
+static void pass_messages(local_run *run, unsigned member)
+{
+    child *from = &run->children[member];
+    ssize_t got = read(from->messages, from->line + from->length, sizeof from->line - from->length);
+    from->length += (size_t)SP_MAX(got, 0);
+    for (const char *end = NULL; (end = memchr(from->line, '\n', from->length));) {
+        size_t length = (size_t)(end - from->line);
+        print_line(run, member, from->line, length);
+        from->length -= length + 1;
+        memmove(from->line, end + 1, from->length);
+    }
+    if (from->length && (got <= 0 || from->length == sizeof from->line)) {
+        print_line(run, member, from->line, from->length);
+        from->length = 0;
+    }
+    if (got <= 0) {
+        close(from->messages);
+        from->messages = -1;
+    }
+}
+
+/* The first real cause stands; those who only lost another party count if there is none. */
+static void weigh(local_run *run, unsigned member, int wait_status)
+{
+    sp_error verdict = run->verdicts[member];
+    if (run->next_signal != SIGTERM || (member == SP_DEALER && !wait_status))
+        return;
+    if (WIFSIGNALED(wait_status) || verdict.status > SP_SIGNALLED || (wait_status && !verdict.status)) {
+        verdict = (sp_error){0};
+        sp_error_set(&verdict, EX_UNAVAILABLE, false, "%s was killed; see what stopped it",
+                     run->roster.members[member].title);
+    }
+    if (verdict.status && (!run->verdict.status || (run->verdict.consequence && !verdict.consequence)))
+        run->verdict = verdict;
+    if (verdict.status)
+        run->escalate_at = fmin(run->escalate_at, sp_clock_now() + patience);
+}
+
+/* Tells all to stop, and the next time makes them. How they end then no longer counts. */
+static void escalate(local_run *run)
+{
+    signal_all(run, run->next_signal);
+    run->next_signal = SIGKILL;
+    run->escalate_at = sp_clock_now() + patience;
+}
+
+/* Returns whether any child is left. */
+static bool take_signals(local_run *run, int signals)
+{
+    for (int number = 0; (number = sp_signals_next(signals));) {
+        if (number != SIGCHLD && run->verdict.status < SP_SIGNALLED) {
+            run->verdict = (sp_error){.status = SP_SIGNALLED + number};
+            escalate(run);
+        }
+    }
+    bool parties_left = false;
+    for (unsigned member = 0; member < SP_MEMBERS; member++) {
+        child *each = &run->children[member];
+        int wait_status = 0;
+        if (each->pid && waitpid(each->pid, &wait_status, WNOHANG) == each->pid) {
+            each->pid = 0;
+            weigh(run, member, wait_status);
+        }
+        parties_left |= each->pid && member != SP_DEALER;
+    }
+    if (!parties_left && run->next_signal == SIGTERM)
+        escalate(run);
+    return parties_left || run->children[SP_DEALER].pid;
+}
+
+/* A keeper holds its party's pipe until it has cleaned up, so the pipes' ends are waited for too. */
+static void supervise(local_run *run, int signals)
+{
+    for (bool children_left = true;;) {
+        struct pollfd watched[SP_MEMBERS + 1] = {[SP_MEMBERS] = {signals, POLLIN, 0}};
+        bool pipes_left = false;
+        for (unsigned member = 0; member < SP_MEMBERS; member++) {
+            watched[member] = (struct pollfd){run->children[member].messages, POLLIN, 0};
+            pipes_left |= watched[member].fd >= 0;
+        }
+        double wait = run->escalate_at - sp_clock_now();
+        if (!children_left && (!pipes_left || wait <= 0))
+            return;
+        if (wait <= 0)
+            escalate(run);
+        poll(watched, SP_COUNT(watched), (int)ceil(1000 * fmax(0, fmin(wait, patience))));
+        for (unsigned member = 0; member < SP_MEMBERS; member++)
+            if (watched[member].revents)
+                pass_messages(run, member);
+        children_left = take_signals(run, signals);
+    }
+}
+
+static void run_all(local_run *run, int signals)
+{
+    bool ok = prepare(run, &run->verdict);
+    for (unsigned member = 0; member < SP_MEMBERS; member++)
+        ok = ok && (!sp_roster_has(&run->roster, member) || start(run, member, &run->verdict));
+    for (child *each = run->children; each < run->children + SP_MEMBERS; each++) {
+        sp_key_wipe(&each->key);
+        for (unsigned other = 0; other < SP_MEMBERS; other++)
+            if (each->sockets[other] >= 0)
+                close(each->sockets[other]);
+    }
+    if (!ok)
+        escalate(run);
+    supervise(run, signals);
+    for (const child *each = run->children; each < run->children + SP_MEMBERS; each++)
+        if (each->directory[0])
+            sp_remove_tree(each->directory);
+}
+
+bool sp_party_run_local(const sp_args *args, sp_dealer_service (*make_dealer)(void), sp_error *err)
+{
+    local_run *run = calloc(1, sizeof *run);
+    if (!run)
+        return sp_fail_memory(err);
+    run->args = args;
+    run->make_dealer = make_dealer;
+    run->escalate_at = INFINITY;
+    run->next_signal = SIGTERM;
+    for (child *each = run->children; each < run->children + SP_MEMBERS; each++) {
+        each->messages = -1;
+        memset(each->sockets, -1, sizeof each->sockets);
+    }
+    int64_t parties = 0;
+    int signals = -1;
+    if (sp_args_integer(args, "local", 2, SP_MAX_PARTIES, &parties, err) &&
+        sp_roster_init(&run->roster, (unsigned)parties, args, err) && sp_signals_catch(&signals, true, err)) {
+        run->roster.plaintext = !sp_args_has(args, "tcp");
+        run->roster.has_dealer = !sp_args_has(args, "triples") && !sp_args_has(args, "clear");
+        run_all(run, signals);
+        close(signals);
+        *err = run->verdict;
+    }
+    free(run);
+    return !err->status;
+}

@@ -1,0 +1,174 @@
+#include "link/party.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "link/order.h"
+#include "link/process.h"
+#include "link/relay.h"
+#include "link/site.h"
+#include "link/tally.h"
+
+typedef enum { LINKING, RUNNING, STOPPING, LEAVING } phase;
+
+typedef struct {
+    sp_site site;
+    sp_keeper keeper;
+    sp_relay *relay;
+    sp_order order;
+    sp_tally tally;
+    int signals;
+    phase phase;
+    int signal_number;
+    int script_status; /* 0 unless the script failed of its own accord */
+    sp_error cause;    /* a stage that was killed, or the first command that failed for a reason of its own */
+    int follower;      /* the status of the first command that failed because another had */
+} party;
+
+static bool admit(void *context, const sp_board_page *page, pid_t pid, sp_error *err)
+{
+    party *self = context;
+    return sp_order_admit(&self->order, page, pid, self->keeper.pid, err);
+}
+
+static void stage_left(void *context, const sp_board_page *page)
+{
+    party *self = context;
+    sp_tally_add(&self->tally, page);
+    if (!page->closed && self->phase == RUNNING)
+        sp_error_set(&self->cause, EX_UNAVAILABLE, false,
+                     "the stage '%s' was killed; see what stopped it, such as a lack of memory", page->step);
+}
+
+static bool is_busy(void *context, const sp_relay *relay)
+{
+    const party *self = context;
+    sp_process *list = NULL;
+    size_t count = sp_process_descendants(self->keeper.pid, &list);
+    bool busy = false;
+    for (size_t i = 0; i < count && !busy; i++)
+        busy = !sp_relay_has_stage(relay, list[i].pid) && sp_process_is_busy(&list[i]);
+    free(list);
+    return busy;
+}
+
+/* Statuses below sysexits' are answers, such as tensorcmp's 1; and a reader may leave early, as head does. */
+static void read_causes(party *self)
+{
+    FILE *causes = fopen(self->site.causes, "re");
+    char line[32];
+    int real = 0;
+    while (causes && fgets(line, sizeof line, causes)) {
+        char *rest = NULL;
+        int status = (int)(strtol(line, &rest, 10) & 0xff);
+        bool follows = strtol(rest, NULL, 10) != 0;
+        if (status >= EX__BASE && !follows && !real)
+            real = status;
+        if (status >= EX__BASE && follows && !self->follower && (status != EX_IOERR || self->script_status))
+            self->follower = status;
+    }
+    if (causes)
+        fclose(causes);
+    if (real)
+        self->cause = (sp_error){.status = real};
+}
+
+/* Gives the first real cause of failure, as far as it is known by now. */
+static sp_error judge(const party *self)
+{
+    const sp_error *fault = sp_relay_fault(self->relay);
+    if (self->signal_number)
+        return (sp_error){.status = SP_SIGNALLED + self->signal_number};
+    if (self->cause.status)
+        return self->cause;
+    /* A script that fails by itself does so with a status that no command has just passed on. */
+    if (self->script_status && !self->follower && !(fault->status && !fault->consequence))
+        return (sp_error){.status = self->script_status};
+    if (fault->status)
+        return *fault;
+    return (sp_error){.status = self->follower, .consequence = true};
+}
+
+static void leave(party *self)
+{
+    read_causes(self);
+    sp_error verdict = judge(self);
+    if (self->phase == RUNNING && !self->script_status && verdict.status && !verdict.message[0])
+        sp_notice("a command failed with status %d though the script went on; do not trust its output",
+                  verdict.status);
+    sp_relay_leave(self->relay, self->signal_number ? 128 + self->signal_number : verdict.status);
+    self->phase = LEAVING;
+}
+
+static void step(party *self)
+{
+    int status = 0;
+    bool active = self->phase == RUNNING || self->phase == STOPPING;
+    if (sp_relay_turn(self->relay, self->signals, active ? self->keeper.socket : -1)) {
+        int signal_number = sp_signals_next(self->signals);
+        if (signal_number && !self->signal_number) {
+            self->signal_number = signal_number;
+            sp_relay_leave(self->relay, 128 + signal_number);
+        }
+        if (active && sp_keeper_poll(&self->keeper, &status)) {
+            self->script_status = self->phase == RUNNING ? status : 0;
+            /* The last stages' bells may have closed since the turn began. */
+            sp_relay_hear_stages(self->relay);
+            leave(self);
+        }
+    }
+    bool must_stop = self->signal_number || sp_relay_is_halted(self->relay);
+    if (self->phase == RUNNING && must_stop) {
+        sp_keeper_stop_script(&self->keeper);
+        self->phase = STOPPING;
+    } else if (self->phase == LINKING && sp_relay_is_linked(self->relay) && !must_stop) {
+        sp_keeper_start_script(&self->keeper);
+        self->phase = RUNNING;
+    } else if (self->phase == LINKING && must_stop) {
+        leave(self);
+    }
+}
+
+bool sp_party_run(const sp_args *args, const sp_roster *roster, const char *private_directory,
+                  const char *claims, sp_error *err)
+{
+    double start = sp_clock_now();
+    party self = {.keeper = {-1, -1}, .signals = -1};
+    sp_relay_owner owner = {.context = &self, .admit = admit, .stage_left = stage_left, .is_busy = is_busy};
+    if (sp_site_prepare(&self.site, args, roster, private_directory, claims, err) &&
+        sp_keeper_new(&self.keeper, &self.site.script, private_directory, err) &&
+        sp_site_copy_triples(&self.site, err) && sp_signals_catch(&self.signals, false, err) &&
+        sp_relay_new(&self.relay, roster, &owner, err) &&
+        sp_relay_open_door(self.relay, self.site.socket, err)) {
+        while (self.phase != LEAVING || !sp_relay_is_done(self.relay))
+            step(&self);
+        *err = judge(&self);
+        if (sp_args_has(args, "stats") && !err->status)
+            sp_tally_print(&self.tally, sp_clock_now() - start);
+    }
+    sp_relay_free(self.relay);
+    sp_keeper_close(&self.keeper);
+    sp_remove_tree(private_directory);
+    sp_site_close(&self.site, err->status >= EX__BASE);
+    sp_order_free(&self.order);
+    sp_tally_free(&self.tally);
+    if (self.signals >= 0)
+        close(self.signals);
+    return !err->status;
+}
+
+bool sp_party_run_roster(const sp_args *args, sp_error *err)
+{
+    sp_roster roster;
+    char directory[PATH_MAX];
+    bool ok = sp_roster_from_args(&roster, args, !sp_args_has(args, "triples"), err);
+    if (ok && roster.self == SP_DEALER)
+        ok = sp_fail(err, EX_USAGE, "the key is the dealer's; give a party's, or run triplegen --serve");
+    ok = ok && sp_private_directory(directory, err) && sp_party_run(args, &roster, directory, NULL, err);
+    sp_key_wipe(&roster.key);
+    return ok;
+}

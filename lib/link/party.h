@@ -1,0 +1,21 @@
+/* partyrun: running a script as one party, or as all of them on this machine. */
+#ifndef SP_LINK_PARTY_H
+#define SP_LINK_PARTY_H
+
+#include "link/roster.h"
+
+/* An error whose status is this plus a signal's number, with no message, means that the signal ended the run.
+ */
+enum { SP_SIGNALLED = 256 };
+
+/* Runs the party that --roster and --key name. */
+SP_CHECKED bool sp_party_run_roster(const sp_args *args, sp_error *err);
+/* Runs the parties of --local, and a dealer if they may need one. `make_dealer` is called in its process. */
+SP_CHECKED bool sp_party_run_local(const sp_args *args, sp_dealer_service (*make_dealer)(void),
+                                   sp_error *err);
+
+/* What both do for one party. It removes `private_directory` at the end. `claims` is for a local run. */
+SP_CHECKED bool sp_party_run(const sp_args *args, const sp_roster *roster, const char *private_directory,
+                             const char *claims, sp_error *err);
+
+#endif

@@ -1,0 +1,266 @@
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "link/state.h"
+
+/* Seconds to wait for farewells that change nothing, and between heartbeats meanwhile. */
+static const double farewell = 1;
+static const double farewell_tick = 0.02;
+
+bool sp_relay_new(sp_relay **relay, const sp_roster *roster, const sp_relay_owner *owner, sp_error *err)
+{
+    *relay = malloc(sizeof **relay);
+    if (!*relay)
+        return sp_fail_memory(err);
+    double now = sp_clock_now();
+    **relay = (sp_relay){.roster = roster,
+                         .owner = *owner,
+                         .door = -1,
+                         .now = now,
+                         .started_at = now,
+                         .ticked_at = now,
+                         .moved_at = now,
+                         .halt_at = INFINITY,
+                         .give_up_at = INFINITY};
+    return sp_routes_init(*relay, err);
+}
+
+void sp_relay_free(sp_relay *relay)
+{
+    if (!relay)
+        return;
+    relay->leaving = true;
+    for (sp_connection *connection = relay->connections; connection; connection = connection->next)
+        sp_connection_drop(relay, connection, NULL);
+    sp_connections_sweep(relay);
+    sp_stages_sweep(relay, true);
+    if (relay->door >= 0)
+        close(relay->door);
+    free(relay->polls);
+    free(relay);
+}
+
+bool sp_relay_open_door(sp_relay *relay, const char *path, sp_error *err)
+{
+    relay->door = sp_local_socket(path, true);
+    return relay->door >= 0 ||
+           sp_fail(err, EX_IOERR, "cannot create the socket %s: %s; set TMPDIR to a local directory", path,
+                   strerror(errno));
+}
+
+bool sp_relay_is_linked(const sp_relay *relay)
+{
+    uint32_t parties = (1U << relay->roster->parties) - 1;
+    return ((relay->reached | 1U << relay->roster->self) & parties) == parties;
+}
+
+const sp_error *sp_relay_fault(const sp_relay *relay)
+{
+    return &relay->fault;
+}
+
+bool sp_relay_is_halted(const sp_relay *relay)
+{
+    return relay->halted;
+}
+
+static void start_leaving(sp_relay *relay, sp_ending ending)
+{
+    relay->leaving = true;
+    relay->more_to_send = true;
+    if (!relay->ending.status)
+        relay->ending = ending;
+    if (ending.status)
+        relay->give_up_at = fmin(relay->give_up_at, sp_clock_now() + farewell);
+}
+
+void sp_relay_leave(sp_relay *relay, int status)
+{
+    start_leaving(relay, (sp_ending){status, SP_END_SCRIPT, relay->roster->self});
+}
+
+void sp_relay_halt(sp_relay *relay, sp_end_cause cause, unsigned member)
+{
+    relay->halted = true;
+    start_leaving(relay, (sp_ending){relay->fault.status, cause, member});
+    /* Under partyrun the script is stopped instead, so that it cannot go on without a result. */
+    for (sp_stage *stage = relay->stages; stage && relay->owner.one_stage; stage = stage->next)
+        for (unsigned lane = 0; lane < relay->roster->parties; lane++)
+            sp_stage_end_lane(stage, lane, &relay->fault);
+}
+
+bool sp_relay_is_done(const sp_relay *relay)
+{
+    bool stages_matter = relay->owner.one_stage || sp_relay_is_dealer(relay);
+    return !relay->connections && !sp_routes_are_open(relay) && !(stages_matter && relay->stages);
+}
+
+/* Returns the descriptor's place in the poll list, or -1. */
+static int watch(sp_relay *relay, int fd, short events)
+{
+    if (fd < 0)
+        return -1;
+    if (relay->poll_count == relay->poll_room) {
+        struct pollfd *larger = reallocarray(relay->polls, 2 * relay->poll_room + 64, sizeof *larger);
+        if (!larger)
+            return -1;
+        relay->polls = larger;
+        relay->poll_room = 2 * relay->poll_room + 64;
+    }
+    relay->polls[relay->poll_count] = (struct pollfd){fd, events, 0};
+    return (int)relay->poll_count++;
+}
+
+static bool fired(const sp_relay *relay, int slot)
+{
+    return slot >= 0 && relay->polls[slot].revents;
+}
+
+static void watch_all(sp_relay *relay)
+{
+    relay->door_slot = watch(relay, relay->door, POLLIN);
+    for (sp_route *route = relay->routes; route < relay->routes + relay->route_count; route++) {
+        bool listens = route->endpoint.kind == SP_ENDPOINT_LISTEN && !route->spent;
+        route->slot = watch(relay, listens ? route->endpoint.in : -1, POLLIN);
+    }
+    for (sp_connection *connection = relay->connections; connection; connection = connection->next) {
+        const sp_wire *wire = &connection->wire;
+        connection->in_slot = watch(relay, wire->transport.in, POLLIN);
+        connection->out_slot = watch(relay, sp_wire_unsent(wire) ? wire->transport.out : -1, POLLOUT);
+    }
+    for (sp_stage *stage = relay->stages; stage; stage = stage->next)
+        stage->slot = watch(relay, stage->bell, POLLIN);
+}
+
+static void wait_until(sp_relay *relay, double deadline)
+{
+    double before = sp_clock_now();
+    double wait = relay->more_to_send ? 0 : fmax(0, deadline - before);
+    poll(relay->polls, relay->poll_count, (int)ceil(wait * 1000));
+    double now = sp_clock_now();
+    /* After we were suspended, or held up by a name server, the silence was ours. */
+    bool overslept = now - relay->now > 3 * SP_TICK;
+    relay->now = now;
+    for (sp_connection *connection = relay->connections; connection && overslept;
+         connection = connection->next)
+        connection->heard_at = now;
+}
+
+static void receive_all(sp_relay *relay)
+{
+    for (sp_stage *stage = relay->stages; stage; stage = stage->next)
+        if (fired(relay, stage->slot))
+            sp_stage_listen(relay, stage);
+    if (fired(relay, relay->door_slot))
+        sp_stages_accept(relay);
+    for (sp_connection *connection = relay->connections; connection; connection = connection->next) {
+        if (fired(relay, connection->out_slot))
+            connection->wire.transport.connecting = false;
+        if (fired(relay, connection->in_slot) && !connection->dropped)
+            sp_frames_receive(relay, connection);
+    }
+    for (sp_route *route = relay->routes; route < relay->routes + relay->route_count; route++)
+        if (fired(relay, route->slot))
+            sp_routes_accept(relay, route);
+}
+
+/* Whether all that is left is to hear that our END arrived. */
+static bool only_farewell_left(const sp_relay *relay, const sp_connection *connection)
+{
+    return connection->end_sent && (connection->end_seen || relay->ending.status);
+}
+
+static void say_farewell(sp_relay *relay, sp_connection *connection)
+{
+    bool with_dealer = connection->member == SP_DEALER || sp_relay_is_dealer(relay);
+    bool hurried = relay->ending.status || with_dealer || connection->end_seen;
+    if (!connection->end_sent && (hurried || !sp_channels_are_open(connection))) {
+        sp_frame_end(connection, &relay->ending);
+        connection->end_sent = true;
+        sp_wire_flush(&connection->wire);
+    }
+    /* partyrun stays to learn how the others end, since that is part of its exit status. */
+    bool settled = connection->end_acknowledged && !sp_wire_unsent(&connection->wire) &&
+                   (relay->owner.one_stage || only_farewell_left(relay, connection));
+    if (settled || with_dealer || relay->now > relay->give_up_at)
+        sp_connection_drop(relay, connection, NULL);
+}
+
+static void send_all(sp_relay *relay)
+{
+    relay->more_to_send = false;
+    for (sp_connection *connection = relay->connections; connection; connection = connection->next) {
+        if (connection->dropped)
+            continue;
+        sp_wire *wire = &connection->wire;
+        sp_wire_flush(wire);
+        if (!connection->linked) {
+            if (relay->leaving)
+                sp_connection_drop(relay, connection, NULL);
+            continue;
+        }
+        sp_channels_open(relay, connection);
+        bool more = sp_channels_pump(relay, connection);
+        /* A write is what shows a netcat that its far end has gone. */
+        double interval = only_farewell_left(relay, connection) ? farewell_tick : SP_TICK;
+        if (relay->now - connection->pinged_at >= interval && !sp_wire_unsent(wire)) {
+            sp_frame_ping(connection, relay->stuck);
+            connection->pinged_at = relay->now;
+        }
+        sp_wire_flush(wire);
+        relay->more_to_send |= more && !sp_wire_unsent(wire);
+        if (relay->leaving && (!more || relay->now > relay->give_up_at))
+            say_farewell(relay, connection);
+    }
+}
+
+static void check_silence(sp_relay *relay)
+{
+    for (sp_connection *connection = relay->connections; connection; connection = connection->next) {
+        double limit = connection->end_sent && connection->end_seen ? farewell : relay->roster->timeout;
+        bool dialled = !connection->linked && connection->route->endpoint.kind != SP_ENDPOINT_LISTEN;
+        if (dialled || relay->now - connection->heard_at <= limit)
+            continue;
+        sp_error why = {0};
+        sp_error_set(&why, EX_UNAVAILABLE, true,
+                     "has been silent for %u s; check its machine and the network, or raise --timeout",
+                     relay->roster->timeout);
+        sp_connection_drop(relay, connection, &why);
+    }
+}
+
+static void check_clocks(sp_relay *relay)
+{
+    if (relay->now >= relay->halt_at && !relay->halted)
+        sp_relay_halt(relay, relay->ending.cause, relay->ending.member);
+    if (relay->now - relay->ticked_at < SP_TICK)
+        return;
+    relay->ticked_at = relay->now;
+    check_silence(relay);
+    sp_routes_check_deadlines(relay);
+    sp_stuck_check(relay);
+}
+
+bool sp_relay_turn(sp_relay *relay, int one, int other)
+{
+    double deadline = fmin(relay->ticked_at + SP_TICK, sp_routes_dial(relay));
+    for (const sp_connection *connection = relay->connections; connection; connection = connection->next)
+        if (only_farewell_left(relay, connection))
+            deadline = fmin(deadline, relay->now + farewell_tick);
+    relay->poll_count = 0;
+    int one_slot = watch(relay, one, POLLIN);
+    int other_slot = watch(relay, other, POLLIN);
+    watch_all(relay);
+    wait_until(relay, deadline);
+    receive_all(relay);
+    check_clocks(relay);
+    send_all(relay);
+    sp_stages_sweep(relay, false);
+    sp_connections_sweep(relay);
+    return fired(relay, one_slot) || fired(relay, other_slot);
+}

@@ -1,0 +1,51 @@
+/*
+ * The relay: one poll loop that carries the channels of a member's stages over one connection to each other
+ * member. It runs in partyrun, in the live dealer, and under --peer in a thread of the stage itself.
+ */
+#ifndef SP_LINK_RELAY_H
+#define SP_LINK_RELAY_H
+
+#include "link/board.h"
+
+typedef struct sp_relay sp_relay;
+
+/* What the relay's owner adds to it. Every function is optional. */
+typedef struct {
+    void *context;
+    bool one_stage; /* under --peer: a twin with another name is a fault, and faults go to the stage */
+    /* May refuse a stage that has come through the socket, which ends the run. */
+    bool (*admit)(void *context, const sp_board_page *page, pid_t pid, sp_error *err);
+    void (*stage_left)(void *context, const sp_board_page *page);
+    /* Whether something other than a stage is still at work, though all stages wait. */
+    bool (*is_busy)(void *context, const sp_relay *relay);
+    /* In the dealer: starts the stage that answers a call, with the other end of its bell. */
+    bool (*answer)(void *context, const sp_board *board, int bell, unsigned party);
+} sp_relay_owner;
+
+/* Starts to listen and dial. `roster` must outlive the relay. Call sp_relay_free even on failure. */
+SP_CHECKED bool sp_relay_new(sp_relay **relay, const sp_roster *roster, const sp_relay_owner *owner,
+                             sp_error *err);
+void sp_relay_free(sp_relay *relay);
+/* Lets stages attach through a Unix socket. */
+SP_CHECKED bool sp_relay_open_door(sp_relay *relay, const char *path, sp_error *err);
+/* Attaches a stage of this process, and gives its end of the bell. The relay takes over the board. */
+SP_CHECKED bool sp_relay_adopt(sp_relay *relay, sp_board *board, int *bell, sp_error *err);
+
+/* Waits for something to do, and does it. Returns whether either descriptor, which may be -1, can be read. */
+bool sp_relay_turn(sp_relay *relay, int one, int other);
+
+/* Whether every other party has been reached. */
+bool sp_relay_is_linked(const sp_relay *relay);
+/* Notices at once the stages that have left. */
+void sp_relay_hear_stages(sp_relay *relay);
+bool sp_relay_has_stage(const sp_relay *relay, pid_t pid);
+/* What has gone wrong with the run; its status is 0 if nothing has. */
+const sp_error *sp_relay_fault(const sp_relay *relay);
+/* Whether the fault means that the script should be stopped now. */
+bool sp_relay_is_halted(const sp_relay *relay);
+/* Our stages are over: what they queued is sent, and then the others learn `status`. */
+void sp_relay_leave(sp_relay *relay, int status);
+/* Whether there is nothing left to do or to wait for. */
+bool sp_relay_is_done(const sp_relay *relay);
+
+#endif

@@ -1,0 +1,44 @@
+/* Who takes part in a run, and how one of them reaches the others. A member is a party or SP_DEALER. */
+#ifndef SP_LINK_ROSTER_H
+#define SP_LINK_ROSTER_H
+
+#include "crypto/key.h"
+#include "link/endpoint.h"
+#include "link/link.h"
+
+enum { SP_MEMBERS = SP_DEALER + 1, SP_ROSTER_DIGEST_BYTES = 16, SP_DEFAULT_TIMEOUT = 30 };
+
+typedef struct {
+    char name[33];  /* empty without a roster file */
+    char title[64]; /* for messages: "bob (party 1)" */
+    sp_public_key key;
+    sp_endpoint address; /* where it listens, if it does */
+    sp_endpoint route;   /* how we reach it; members that call us have equal listen: routes */
+} sp_member;
+
+typedef struct {
+    unsigned self, parties;
+    bool has_dealer;
+    bool plaintext;
+    unsigned timeout; /* seconds */
+    sp_key key;
+    uint8_t digest[SP_ROSTER_DIGEST_BYTES]; /* of the names and keys in a roster file; else zeros */
+    sp_member members[SP_MEMBERS];
+} sp_roster;
+
+/* Nameless parties with no keys or routes yet, and the --timeout in `args`. */
+SP_CHECKED bool sp_roster_init(sp_roster *roster, unsigned parties, const sp_args *args, sp_error *err);
+/* Fills in the members from a roster file's text, which it cuts up. */
+SP_CHECKED bool sp_roster_parse(sp_roster *roster, char *text, sp_error *err);
+/* Reads --roster, --key, --via and --timeout. Without `wants_dealer` no route to the dealer is made. */
+SP_CHECKED bool sp_roster_from_args(sp_roster *roster, const sp_args *args, bool wants_dealer, sp_error *err);
+/* Reads --peer, --key, --peer-key, --plaintext and --timeout. */
+SP_CHECKED bool sp_roster_from_peers(sp_roster *roster, const sp_args *args, unsigned self, unsigned parties,
+                                     sp_error *err);
+/* Gives each other member that has no route yet the one that the addresses imply. */
+SP_CHECKED bool sp_roster_plan_routes(sp_roster *roster, sp_error *err);
+/* Whether `member` takes part; and whether it does and is not ourselves. */
+bool sp_roster_has(const sp_roster *roster, unsigned member);
+bool sp_roster_is_other(const sp_roster *roster, unsigned member);
+
+#endif

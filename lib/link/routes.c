@@ -1,0 +1,257 @@
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "link/state.h"
+
+/* Callers that have not yet shown who they are. The oldest gives way, so idlers cannot fill the places. */
+enum { MAX_STRANGERS = 64 };
+
+bool sp_routes_init(sp_relay *relay, sp_error *err)
+{
+    for (unsigned member = 0; member < SP_MEMBERS; member++) {
+        const sp_endpoint *endpoint = &relay->roster->members[member].route;
+        if (!sp_roster_is_other(relay->roster, member) || !endpoint->kind)
+            continue;
+        bool listens = endpoint->kind == SP_ENDPOINT_LISTEN;
+        sp_route *route = relay->routes;
+        while (route->members && !(listens && strcmp(route->endpoint.text, endpoint->text) == 0))
+            route++;
+        if (!route->members) {
+            *route = (sp_route){.endpoint = *endpoint, .slot = -1};
+            if (listens && !sp_endpoint_listen(&route->endpoint, err))
+                return false;
+            relay->route_count++;
+        }
+        route->members |= 1U << member;
+    }
+    return true;
+}
+
+static unsigned first_member(uint32_t members)
+{
+    return (unsigned)__builtin_ctz(members);
+}
+
+static bool is_wanted(const sp_relay *relay, const sp_route *route)
+{
+    return !relay->leaving && !route->spent &&
+           (sp_relay_is_dealer(relay) || route->members & ~relay->reached);
+}
+
+bool sp_routes_are_open(const sp_relay *relay)
+{
+    for (size_t i = 0; i < relay->route_count; i++)
+        if (is_wanted(relay, &relay->routes[i]))
+            return true;
+    return false;
+}
+
+static void add_connection(sp_relay *relay, sp_route *route, sp_transport transport)
+{
+    sp_connection *connection = aligned_alloc(_Alignof(sp_connection), sizeof *connection);
+    if (!connection) {
+        sp_transport_close(&transport);
+        return;
+    }
+    *connection = (sp_connection){.route = route, .heard_at = relay->now, .in_slot = -1, .out_slot = -1};
+    if (!sp_wire_open(&connection->wire, transport, relay->roster, route->members)) {
+        free(connection);
+        return;
+    }
+    route->in_use = true;
+    sp_connection **last = &relay->connections;
+    while (*last)
+        last = &(*last)->next;
+    *last = connection;
+}
+
+void sp_routes_accept(sp_relay *relay, sp_route *route)
+{
+    sp_transport transport;
+    if (!sp_endpoint_accept(&route->endpoint, &transport))
+        return;
+    add_connection(relay, route, transport);
+    sp_connection *oldest = NULL;
+    size_t strangers = 0;
+    for (sp_connection *connection = relay->connections; connection; connection = connection->next)
+        if (connection->route == route && !connection->linked && !connection->dropped && !strangers++)
+            oldest = connection;
+    if (strangers > MAX_STRANGERS)
+        sp_connection_drop(relay, oldest, NULL);
+}
+
+static void note_trouble(sp_route *route, const char *subject, const char *trouble)
+{
+    route->trouble[0] = '\0';
+    sp_text_append(route->trouble, sizeof route->trouble, "%s%s", subject, trouble);
+}
+
+/* Soon at first, for a peer started in the same breath. A command may print at each try, so it waits longer.
+ */
+static void plan_retry(const sp_relay *relay, sp_route *route)
+{
+    double pause = fmin(0.002 * pow(1.4, route->attempts), SP_TICK);
+    route->retry_at = relay->now + (route->endpoint.kind == SP_ENDPOINT_EXEC ? 4 * pause : pause);
+}
+
+double sp_routes_dial(sp_relay *relay)
+{
+    double next = INFINITY;
+    bool early = relay->now - relay->started_at < relay->roster->timeout;
+    for (sp_route *route = relay->routes; route < relay->routes + relay->route_count; route++) {
+        bool optional = route->members == 1U << SP_DEALER && !relay->wants_dealer;
+        if (route->endpoint.kind == SP_ENDPOINT_LISTEN || route->in_use || !is_wanted(relay, route) ||
+            (optional && !early))
+            continue;
+        if (relay->now >= route->retry_at) {
+            sp_transport transport;
+            sp_error why = {0};
+            if (sp_endpoint_open(&route->endpoint, route->attempts++, &transport, &why))
+                add_connection(relay, route, transport);
+            else
+                note_trouble(route, "", why.message);
+            plan_retry(relay, route);
+        }
+        if (!route->in_use)
+            next = fmin(next, route->retry_at);
+    }
+    return next;
+}
+
+void sp_routes_miss(sp_relay *relay, unsigned member)
+{
+    const sp_route *route = relay->routes;
+    while (route < relay->routes + relay->route_count && !(route->members >> member & 1))
+        route++;
+    const char *cure = member == SP_DEALER ? "start triplegen --serve, or give --triples"
+                                           : "start it, check the address, or raise --timeout";
+    if (route == relay->routes + relay->route_count)
+        sp_error_set(&relay->fault, EX_UNAVAILABLE, false,
+                     "%s has no address; put one in the roster, or give --via dealer=ENDPOINT",
+                     sp_relay_title(relay, member));
+    else
+        sp_error_set(&relay->fault, EX_UNAVAILABLE, true, "%s did not come within %u s at %s%s%s%s; %s",
+                     sp_relay_title(relay, member), relay->roster->timeout, route->endpoint.text,
+                     route->trouble[0] ? " (" : "", route->trouble, route->trouble[0] ? ")" : "", cure);
+    sp_relay_halt(relay, SP_END_LOST, member);
+}
+
+void sp_routes_check_deadlines(sp_relay *relay)
+{
+    if (sp_relay_is_dealer(relay) || relay->leaving)
+        return;
+    double overdue = relay->now - relay->roster->timeout;
+    if (!sp_relay_is_linked(relay) && relay->started_at < overdue)
+        sp_routes_miss(relay, first_member(~(relay->reached | 1U << relay->roster->self)));
+    relay->wants_dealer = false;
+    for (sp_stage *stage = relay->stages; stage && !(relay->reached >> SP_DEALER); stage = stage->next) {
+        if (!sp_stage_is_live(stage) || !stage->board.page->calls_dealer)
+            continue;
+        relay->wants_dealer = true;
+        if (stage->called_at == 0)
+            stage->called_at = relay->now - SP_TICK;
+        if (stage->called_at < overdue)
+            sp_routes_miss(relay, SP_DEALER);
+    }
+}
+
+static void fail_because(sp_relay *relay, unsigned member, const sp_error *why)
+{
+    if (sp_relay_is_dealer(relay)) {
+        sp_notice("%s %s", sp_relay_title(relay, member), why->message);
+        return;
+    }
+    sp_error_set(&relay->fault, why->status, why->consequence, "%s %s", sp_relay_title(relay, member),
+                 why->message);
+    sp_relay_halt(relay, SP_END_LOST, member);
+}
+
+/* A caller is turned away and the wait goes on; so is a dialled endpoint that has nobody behind it yet. */
+static void fail_to_link(sp_relay *relay, const sp_connection *connection, const sp_error *why)
+{
+    sp_route *route = connection->route;
+    sp_endpoint_kind kind = route->endpoint.kind;
+    bool just_closed = why->status == EX_UNAVAILABLE;
+    if (kind == SP_ENDPOINT_LISTEN && !connection->disagrees) {
+        char before[sizeof route->trouble];
+        memcpy(before, route->trouble, sizeof before);
+        if (!just_closed)
+            note_trouble(route, "turned away a caller that ", why->message);
+        if (strcmp(before, route->trouble) != 0)
+            sp_notice("%s", route->trouble);
+    } else if (just_closed && kind == SP_ENDPOINT_TCP) {
+        note_trouble(route, "", connection->wire.failure ? strerror(connection->wire.failure) : "it hung up");
+    } else if (just_closed && kind == SP_ENDPOINT_EXEC && !connection->wire.heard) {
+        note_trouble(route, "", "the command ended without an answer");
+    } else if (!just_closed || !sp_relay_is_dealer(relay)) {
+        fail_because(relay, first_member(connection->wire.expected), why);
+    }
+}
+
+void sp_connection_drop(sp_relay *relay, sp_connection *connection, const sp_error *why)
+{
+    if (connection->dropped)
+        return;
+    connection->dropped = true;
+    if (why && !connection->linked)
+        fail_to_link(relay, connection, why);
+    else if (why && !connection->end_seen)
+        fail_because(relay, connection->member, why);
+}
+
+/* The shell's statuses for a command that it could not run. */
+static void check_command(sp_relay *relay, sp_route *route, int status)
+{
+    sp_error why = {0};
+    if (status != 126 && status != 127)
+        return;
+    route->spent = true;
+    sp_error_set(&why, EX_UNAVAILABLE, false, "cannot be reached, since %s does not run; check the command",
+                 route->endpoint.text);
+    fail_because(relay, first_member(route->members), &why);
+}
+
+static void close_connection(sp_relay *relay, sp_connection *connection)
+{
+    sp_route *route = connection->route;
+    bool heard = connection->wire.heard;
+    if (sp_relay_is_dealer(relay))
+        for (sp_channel *channel = connection->channels; channel; channel = channel->next)
+            sp_channel_twin_closed(relay, connection, channel, EX_UNAVAILABLE);
+    sp_channels_free(connection);
+    sp_wire_flush(&connection->wire);
+    int status = sp_wire_close(&connection->wire);
+    if (!heard)
+        check_command(relay, route, status);
+    if (connection->linked)
+        route->attempts = 0;
+    route->in_use = false;
+    route->spent |= route->endpoint.kind == SP_ENDPOINT_FD || route->endpoint.kind == SP_ENDPOINT_STDIO;
+    plan_retry(relay, route);
+    /* The stages that it ended must be woken or freed. */
+    relay->more_to_send = true;
+    free(connection);
+}
+
+void sp_connections_sweep(sp_relay *relay)
+{
+    for (sp_connection **at = &relay->connections; *at;) {
+        sp_connection *connection = *at;
+        if (connection->dropped) {
+            *at = connection->next;
+            close_connection(relay, connection);
+        } else {
+            at = &connection->next;
+        }
+    }
+    /* Once its callers have come, the port is free for the next run. */
+    for (sp_route *route = relay->routes; route < relay->routes + relay->route_count; route++) {
+        if (route->endpoint.kind == SP_ENDPOINT_LISTEN && !route->spent && !is_wanted(relay, route)) {
+            close(route->endpoint.in);
+            route->spent = true;
+        }
+    }
+}

@@ -1,0 +1,31 @@
+/* The stage's side of a board, for link.c and for the dealer's calls. */
+#ifndef SP_LINK_STAGE_H
+#define SP_LINK_STAGE_H
+
+#include <pthread.h>
+
+#include "link/relay.h"
+
+/* Under --peer, the relay that a stage keeps for itself. */
+typedef struct {
+    sp_roster roster;
+    sp_relay *relay;
+    pthread_t thread;
+    bool running;
+} sp_own_relay;
+
+struct sp_link {
+    sp_board board;
+    int bell;
+    bool owns_board; /* a relay in this process does otherwise */
+    sp_own_relay *own;
+    uint64_t told[SP_MEMBERS]; /* how much had been read when the relay was last rung for that */
+    bool has_dealer;
+    bool prints_stats;
+    double opened_at;
+};
+
+/* Set by partyrun when the run has a live dealer. */
+#define SP_ENV_DEALER "SHAREPIPE_DEALER"
+
+#endif

@@ -1,0 +1,17 @@
+/* The sums that partyrun --stats prints. */
+#ifndef SP_LINK_TALLY_H
+#define SP_LINK_TALLY_H
+
+#include "link/board.h"
+
+typedef struct {
+    struct sp_tally_row *steps, *kinds;
+} sp_tally;
+
+/* Adds what a stage reported. */
+void sp_tally_add(sp_tally *tally, const sp_board_page *page);
+/* On standard error. */
+void sp_tally_print(const sp_tally *tally, double seconds);
+void sp_tally_free(sp_tally *tally);
+
+#endif
