@@ -147,8 +147,3 @@ bool sp_columns_select(const char *list, const sp_column *columns, size_t column
             *next++ = index;
     return true;
 }
-
-bool sp_columns_are_positions(const char *list)
-{
-    return !list[strspn(list, "0123456789-, ")];
-}

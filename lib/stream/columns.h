@@ -16,7 +16,5 @@ SP_CHECKED bool sp_list_split(const char *list, sp_pool *pool, const char ***ite
  */
 SP_CHECKED bool sp_columns_select(const char *list, const sp_column *columns, size_t column_count,
                                   sp_pool *pool, size_t **indices, size_t *count, sp_error *err);
-/* Whether a list can be understood without column names. */
-bool sp_columns_are_positions(const char *list);
 
 #endif

@@ -1,0 +1,50 @@
+#include "stream/encode.h"
+
+#include "stream/encoder.h"
+#include "stream/npy.h"
+#include "stream/reader.h"
+
+const sp_option sp_encode_options[] = {
+    {"range", "[COL=]LO:HI", "declare a public bound, and refuse data outside it", .repeats = true},
+    {"columns", "LIST", "keep these columns, by name or by position from 1"},
+    {"category", "COL=V0,V1,...", "encode these labels as 0, 1, ...", .repeats = true},
+    {"missing", "drop|VALUE", "drop rows with missing values, or fill them in"},
+    {"name", "NAME", "name the tensor"},
+    {0},
+};
+
+const sp_option sp_encode_text_options[] = {
+    {"delimiter", "C|tab|space", "what separates columns (default: found from the text)"},
+    {"decimal-comma", NULL, "read 1,5 as one and a half"},
+    {"skip", "N", "pass over the first N lines"},
+    {"header", NULL, "the first row names the columns"},
+    {"no-header", NULL, "the first row is data"},
+    {"encoding", "NAME", "convert from this encoding (default: UTF-8)"},
+    {0},
+};
+
+static bool encode_input(sp_encoder *encoder, sp_error *err)
+{
+    const uint8_t *start = NULL;
+    size_t size = 0;
+    if (!sp_source_peek(encoder->source, 16, &start, &size, err))
+        return false;
+    bool is_npy = sp_npy_recognise(start, size);
+    if (!is_npy && !(size && sp_stream_recognise(start, size)))
+        return sp_encode_text(encoder, err);
+    for (const sp_option *option = sp_encode_text_options; option->name; option++)
+        if (sp_args_has(encoder->args, option->name))
+            return sp_fail(err, EX_USAGE, "--%s is for text, and %s is %s; leave it out", option->name,
+                           sp_source_name(encoder->source), is_npy ? "a .npy file" : "a stream");
+    return is_npy ? sp_encode_npy(encoder, err) : sp_encode_stream(encoder, err);
+}
+
+bool sp_encode(sp_source *source, sp_sink *sink, const sp_args *args, sp_error *err)
+{
+    sp_encoder encoder = {.args = args, .source = source};
+    bool ok = sp_writer_open(&encoder.writer, sink, err) && encode_input(&encoder, err) &&
+              sp_writer_finish(encoder.writer, err);
+    sp_writer_close(encoder.writer);
+    sp_pool_free(&encoder.pool);
+    return ok;
+}

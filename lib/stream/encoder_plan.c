@@ -1,0 +1,234 @@
+#include <string.h>
+
+#include "base/text.h"
+#include "stream/columns.h"
+#include "stream/encoder.h"
+#include "stream/range_text.h"
+
+/* The input's columns, as the options change them. */
+typedef struct {
+    sp_encoder *encoder;
+    sp_type type;
+    sp_column *columns;
+    size_t count;
+    uint8_t *marks;
+} draft;
+
+enum { SELECTED = 1, HAS_RANGE = 2, HAS_CATEGORY = 4 };
+
+static const char *name_fault(const char *name)
+{
+    size_t length = strlen(name);
+    return !sp_text_is_utf8(name, length) ? "is not UTF-8"
+           : length > SP_MAX_NAME         ? "is longer than 1024 bytes"
+                                          : NULL;
+}
+
+/* Resolves the part of an option's value that comes before `equals`. */
+static bool find_targets(draft *d, const char *option, const char *value, const char *equals, uint8_t mark,
+                         size_t **indices, size_t *count, sp_error *err)
+{
+    sp_pool *pool = &d->encoder->pool;
+    const char *list = sp_pool_text(pool, value, (size_t)(equals - value));
+    if (!list)
+        return sp_fail_memory(err);
+    if (!sp_columns_select(list, d->columns, d->count, pool, indices, count, err))
+        return false;
+    for (size_t i = 0; i < *count; i++) {
+        size_t index = (*indices)[i];
+        if (!(d->marks[index] & SELECTED))
+            return sp_fail(
+                err, EX_USAGE,
+                "--%s is for column %zu of the input, which --columns leaves out; name a column that is kept",
+                option, index + 1);
+        if (d->marks[index] & (HAS_RANGE | HAS_CATEGORY))
+            return sp_fail(err, EX_USAGE, "column %zu has more than one --range or --category; keep one",
+                           index + 1);
+        d->marks[index] |= mark;
+    }
+    return true;
+}
+
+static bool parse_labels(draft *d, const char *list, sp_column *column, sp_error *err)
+{
+    const char **labels = NULL;
+    if (!sp_list_split(list, &d->encoder->pool, &labels, &column->label_count, err))
+        return false;
+    for (size_t i = 0; i < column->label_count; i++)
+        if (name_fault(labels[i]))
+            return sp_fail(err, EX_USAGE, "label %zu of --category %s; change it", i + 1,
+                           name_fault(labels[i]));
+    sp_int last = (sp_int)column->label_count - 1;
+    if (last > (sp_value_limit(d->type.ring) - 1) >> d->type.frac)
+        return sp_fail(err, EX_USAGE, "%zu labels do not fit beside %u fraction bits; lower --frac",
+                       column->label_count, d->type.frac);
+    column->labels = labels;
+    column->range = sp_range_between(0, last << d->type.frac);
+    return true;
+}
+
+static bool apply_category(draft *d, const char *value, sp_error *err)
+{
+    const char *equals = *value ? strchr(value + 1, '=') : NULL;
+    sp_column labelled = {0};
+    size_t *indices = NULL;
+    size_t count = 0;
+    if (!equals)
+        return sp_fail(err, EX_USAGE, "--category cannot be '%s'; write COLUMN=LABEL,LABEL,...", value);
+    if (!parse_labels(d, equals + 1, &labelled, err) ||
+        !find_targets(d, "category", value, equals, HAS_CATEGORY, &indices, &count, err))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        labelled.name = d->columns[indices[i]].name;
+        d->columns[indices[i]] = labelled;
+    }
+    return true;
+}
+
+static bool apply_range(draft *d, const char *value, sp_range *general, sp_error *err)
+{
+    const char *equals = strrchr(value, '=');
+    sp_range range = {0};
+    size_t *indices = NULL;
+    size_t count = 0;
+    if (!equals && general->known)
+        return sp_fail(err, EX_USAGE,
+                       "--range is given twice for all columns; keep one, or write COLUMN=LO:HI");
+    if (!equals)
+        return sp_range_parse(general, value, d->type, err);
+    if (!sp_range_parse(&range, equals + 1, d->type, err) ||
+        !find_targets(d, "range", value, equals, HAS_RANGE, &indices, &count, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        d->columns[indices[i]].range = range;
+    return true;
+}
+
+static bool apply_options(draft *d, sp_error *err)
+{
+    const sp_args *args = d->encoder->args;
+    const char *value = NULL;
+    sp_range general = {0};
+    for (size_t i = 0; (value = sp_args_nth(args, "category", i)); i++)
+        if (!apply_category(d, value, err))
+            return false;
+    for (size_t i = 0; (value = sp_args_nth(args, "range", i)); i++)
+        if (!apply_range(d, value, &general, err))
+            return false;
+    for (size_t i = 0; general.known && i < d->count; i++)
+        if (!(d->marks[i] & HAS_RANGE) && !d->columns[i].label_count)
+            d->columns[i].range = general;
+    return true;
+}
+
+static bool select_fields(draft *d, sp_error *err)
+{
+    sp_encoder *encoder = d->encoder;
+    const char *list = sp_args_get(encoder->args, "columns");
+    size_t *indices = NULL;
+    encoder->width = encoder->source_width = d->count;
+    if (list &&
+        !sp_columns_select(list, d->columns, d->count, &encoder->pool, &indices, &encoder->width, err))
+        return false;
+    encoder->fields = sp_pool_alloc(&encoder->pool, encoder->width, sizeof(sp_field));
+    if (!encoder->fields)
+        return sp_fail_memory(err);
+    for (size_t i = 0; i < encoder->width; i++) {
+        encoder->fields[i].source = indices ? indices[i] : i;
+        d->marks[encoder->fields[i].source] = SELECTED;
+    }
+    return true;
+}
+
+static bool gather_columns(draft *d, sp_error *err)
+{
+    sp_encoder *encoder = d->encoder;
+    sp_column *columns = sp_pool_alloc(&encoder->pool, encoder->width, sizeof *columns);
+    if (!columns)
+        return sp_fail_memory(err);
+    for (size_t i = 0; i < encoder->width; i++) {
+        sp_field *field = &encoder->fields[i];
+        columns[i] = d->columns[field->source];
+        const char *fault = columns[i].name ? name_fault(columns[i].name) : NULL;
+        if (fault)
+            return sp_fail(err, EX_DATAERR,
+                           "%s: the name of column %zu %s; rename it, or give the file's --encoding",
+                           sp_source_name(encoder->source), field->source + 1, fault);
+        if (columns[i].label_count && !sp_labels_index(&field->labels, &columns[i], &encoder->pool, err))
+            return false;
+    }
+    encoder->header.columns = columns;
+    return true;
+}
+
+static bool options_name_columns(const sp_args *args)
+{
+    const char *range = NULL;
+    for (size_t i = 0; (range = sp_args_nth(args, "range", i)); i++)
+        if (strchr(range, '='))
+            return true;
+    return sp_args_has(args, "columns") || sp_args_has(args, "category");
+}
+
+/* How many columns the input must be split into; 0 if its elements can be taken one by one. */
+static bool count_columns(const sp_encoder *encoder, const sp_header *input, size_t *count, sp_error *err)
+{
+    const sp_shape *shape = &input->shape;
+    bool named = options_name_columns(encoder->args);
+    bool split = input->columns || named || (encoder->drops && shape->rank == 2);
+    char text[SP_SHAPE_TEXT];
+    *count = split && shape->rank ? shape->dim[shape->rank - 1] : 0;
+    if (encoder->drops && shape->rank != 2 && (shape->rank != 1 || input->columns))
+        return sp_fail(err, EX_USAGE,
+                       "--missing drop needs rows, and the input's shape is %s; give a VALUE instead",
+                       sp_shape_format(text, shape));
+    if ((named && (!*count || (shape->rank < 2 && !input->columns))) || *count > SP_MAX_COLUMNS)
+        return sp_fail(err, EX_USAGE,
+                       "the options need a table of 1 to %d columns, and the input's shape is %s; reshape it",
+                       SP_MAX_COLUMNS, sp_shape_format(text, shape));
+    return true;
+}
+
+static bool name_tensor(sp_encoder *encoder, sp_error *err)
+{
+    const char *name = sp_args_get(encoder->args, "name");
+    if (name && (!*name || name_fault(name)))
+        return sp_fail(err, EX_USAGE, "--name %s; change it", *name ? name_fault(name) : "is empty");
+    encoder->header.name = name ? name : encoder->header.name;
+    return true;
+}
+
+bool sp_encoder_plan(sp_encoder *encoder, const sp_header *input, sp_error *err)
+{
+    sp_header *header = &encoder->header;
+    size_t count = 0;
+    *header = *input;
+    if (!name_tensor(encoder, err) || !count_columns(encoder, input, &count, err))
+        return false;
+    draft d = {encoder, input->type, .count = SP_MAX(count, 1)};
+    d.columns = sp_pool_alloc(&encoder->pool, d.count, sizeof *d.columns);
+    d.marks = sp_pool_alloc(&encoder->pool, d.count, 1);
+    if (!d.columns || !d.marks)
+        return sp_fail_memory(err);
+    for (size_t i = 0; i < d.count; i++) {
+        if (count && input->columns)
+            d.columns[i] = input->columns[i];
+        if (!d.columns[i].range.known)
+            d.columns[i].range = input->range;
+        /* Every value is about to be checked. */
+        d.columns[i].range.assumed = false;
+    }
+    if (!select_fields(&d, err) || !apply_options(&d, err) || !gather_columns(&d, err))
+        return false;
+    if (count) {
+        header->shape.dim[header->shape.rank - 1] = encoder->width;
+        sp_header_join_ranges(header);
+    } else {
+        header->range = d.columns[0].range;
+    }
+    if (!count || (!input->columns && !options_name_columns(encoder->args)))
+        header->columns = NULL;
+    if (encoder->drops)
+        header->shape.dim[0] = SP_UNKNOWN;
+    return true;
+}

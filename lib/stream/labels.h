@@ -1,0 +1,17 @@
+/* Finds a label among those of a column, in constant time. */
+#ifndef SP_STREAM_LABELS_H
+#define SP_STREAM_LABELS_H
+
+#include "base/pool.h"
+#include "stream/cell.h"
+#include "stream/header.h"
+
+typedef struct sp_labels sp_labels;
+
+/* Refuses a label that is listed twice. */
+SP_CHECKED bool sp_labels_index(const sp_labels **labels, const sp_column *column, sp_pool *pool,
+                                sp_error *err);
+/* Finds the same text, or else the only label that differs from it just in ASCII case. */
+bool sp_labels_find(const sp_labels *labels, sp_cell cell, size_t *code);
+
+#endif
