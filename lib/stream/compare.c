@@ -191,7 +191,7 @@ static bool next_tensors(comparison *c, bool *found, sp_error *err)
             return false;
         if (s->reader && s->found && s->header.sharing != SP_PUBLIC)
             return sp_fail(err, EX_DATAERR,
-                           "%s is a share; reveal it first, or compare in secret with cmpshares", s->name);
+                           "%s is a share; open it with reveal first", s->name);
     }
     for (size_t i = 0; i < 2; i++)
         if (!c->sides[i].reader)

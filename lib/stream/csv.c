@@ -135,6 +135,11 @@ bool sp_csv_open(sp_csv **csv, sp_source *source, sp_csv_dialect dialect, sp_err
     return true;
 }
 
+char sp_csv_delimiter(const sp_csv *csv)
+{
+    return csv->delimiter;
+}
+
 void sp_csv_close(sp_csv *csv)
 {
     if (csv)
@@ -176,7 +181,7 @@ static split_result split_quoted(const sp_csv *csv, char **at, sp_cell *cell, sp
         return fail_cell(
             csv, column,
             "a quote is not closed, or text follows it; close it, double any quote inside the cell, "
-            "or give --delimiter",
+            "or give --delimiter or --skip N",
             err);
     return SPLIT_DONE;
 }

@@ -26,6 +26,7 @@ typedef struct sp_csv sp_csv;
 SP_CHECKED bool sp_csv_open(sp_csv **csv, sp_source *source, sp_csv_dialect dialect, sp_error *err);
 /* The next row that is not empty. Its cells hold until the next call. */
 SP_CHECKED bool sp_csv_next(sp_csv *csv, sp_row *row, sp_error *err);
+char sp_csv_delimiter(const sp_csv *csv);
 void sp_csv_close(sp_csv *csv);
 
 #endif

@@ -16,6 +16,7 @@ const sp_option sp_encode_options[] = {
 const sp_option sp_encode_text_options[] = {
     {"delimiter", "C|tab|space", "what separates columns (default: found from the text)"},
     {"decimal-comma", NULL, "read 1,5 as one and a half"},
+    {"decimal-point", NULL, "read 1.500 as one and a half, even between semicolons"},
     {"skip", "N", "pass over the first N lines"},
     {"header", NULL, "the first row names the columns"},
     {"no-header", NULL, "the first row is data"},

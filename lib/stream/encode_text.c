@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "stream/delimiter.h"
+#include "stream/doubts.h"
 #include "stream/first_row.h"
 
 enum { LABELS_SHOWN = 12 };
@@ -10,7 +11,7 @@ enum { LABELS_SHOWN = 12 };
 typedef struct {
     sp_encoder *encoder;
     bool decimal_comma;
-    bool watches_gaps;
+    sp_doubts doubts;
     size_t first_line; /* of the row that fixes the number of columns */
     size_t cell_count; /* in every row; more than the columns if rows end with a delimiter */
 } table;
@@ -22,6 +23,7 @@ static bool read_dialect(sp_csv_dialect *dialect, const sp_args *args, sp_error 
     *dialect =
         (sp_csv_dialect){sp_args_get(args, "encoding"), .decimal_comma = sp_args_has(args, "decimal-comma")};
     if (!sp_args_exclusive(args, "header", "no-header", err) ||
+        !sp_args_exclusive(args, "decimal-comma", "decimal-point", err) ||
         !sp_args_integer(args, "skip", 0, INT32_MAX, &skip, err))
         return false;
     dialect->skip = (size_t)skip;
@@ -63,7 +65,10 @@ static bool refuse_cell(const table *t, size_t column, sp_cell cell, sp_error *e
     if (field->labels)
         return refuse_label(t, column, cell, err);
     const char *hint = "";
-    if (kind != SP_CELL_MISSING && !encoder->used && !encoder->written)
+    bool could_be_heading =
+        kind == SP_CELL_WORD ||
+        (kind == SP_CELL_GARBLED && (encoder->position == t->first_line || encoder->source_width == 1));
+    if (could_be_heading && !encoder->used && !encoder->written)
         hint = encoder->position == t->first_line
                    ? " (or give --header if this row is names, --skip N if it is a title)"
                    : " (or give --skip N if the table starts lower down)";
@@ -127,13 +132,7 @@ static bool encode_row(table *t, const sp_row *row, sp_error *err)
     encoder->position = row->line;
     if (row->count != t->cell_count || count_filled(row, encoder->source_width) != encoder->source_width)
         return fail_ragged(t, row, encoder->source_width, err);
-    if (row->after_gap && t->watches_gaps && row->line != t->first_line) {
-        sp_notice("warning: the empty row before line %zu, and any later ones, are passed over, so rows may "
-                  "not line "
-                  "up with another owner's; write NA in a row that --missing should cover",
-                  row->line);
-        t->watches_gaps = false;
-    }
+    sp_doubts_watch(&t->doubts, encoder, row);
     for (size_t i = 0; encoder->drops && i < encoder->width; i++)
         if (is_missing(t, &encoder->fields[i], row->cells[encoder->fields[i].source])) {
             encoder->dropped++;
@@ -179,33 +178,38 @@ static bool name_columns(const table *t, const sp_row *first, sp_column *columns
     return true;
 }
 
-static bool begin_table(table *t, sp_type type, const sp_row *first, const sp_row *second, sp_error *err)
+static bool begin_table(table *t, sp_type type, const sp_row *first, const sp_row *second, bool *is_header,
+                        sp_error *err)
 {
     sp_encoder *encoder = t->encoder;
-    bool is_header = false;
     t->first_line = first->line;
     t->cell_count = first->count;
     /* A title explains a ragged start better than the missing names would. */
     if (second->count && (count_filled(second, 0) > first->count || count_filled(first, 0) > second->count))
         return fail_ragged(t, second, first->count, err);
-    if (!sp_first_row_is_header(encoder, type, first, second, &is_header, err))
+    if (!sp_first_row_is_header(encoder, type, first, second, is_header, err))
         return false;
-    size_t count = is_header ? count_filled(first, SP_MAX(count_filled(second, 0), 1)) : first->count;
-    if (is_header && second->count)
+    /* Without names, empty last cells are a delimiter that ends each row, unless they may be missing values.
+     */
+    bool trims = *is_header || (second->count && !sp_args_has(encoder->args, "missing"));
+    size_t count = trims ? count_filled(first, SP_MAX(count_filled(second, 0), 1)) : first->count;
+    if (*is_header && second->count)
         t->cell_count = second->count;
     sp_column *columns = sp_pool_alloc(&encoder->pool, count, sizeof *columns);
     if (!columns)
         return sp_fail_memory(err);
     sp_header input = {.type = type, .shape = {2, {SP_UNKNOWN, count}}, .columns = columns};
     encoder->unit = "line";
-    return (!is_header || name_columns(t, first, columns, count, err)) &&
-           sp_encoder_begin(encoder, &input, err) && (is_header || encode_row(t, first, err));
+    encoder->names_line = *is_header ? first->line : 0;
+    return (!*is_header || name_columns(t, first, columns, count, err)) &&
+           sp_encoder_begin(encoder, &input, err);
 }
 
 static bool encode_rows(table *t, sp_csv *csv, sp_type type, sp_error *err)
 {
     sp_row first;
     sp_row row;
+    bool is_header = false;
     if (!sp_csv_next(csv, &first, err))
         return false;
     if (!first.count)
@@ -213,12 +217,16 @@ static bool encode_rows(table *t, sp_csv *csv, sp_type type, sp_error *err)
                                "%s has no rows; check the file, the stage before, and any --skip",
                                sp_source_name(t->encoder->source));
     if (!keep_row(&first, &t->encoder->pool, err) || !sp_csv_next(csv, &row, err) ||
-        !begin_table(t, type, &first, &row, err))
+        !begin_table(t, type, &first, &row, &is_header, err))
+        return false;
+    t->doubts = sp_doubts_start(t->encoder, sp_csv_delimiter(csv));
+    first.after_gap = false;
+    if (!is_header && !encode_row(t, &first, err))
         return false;
     while (row.count)
         if (!encode_row(t, &row, err) || !sp_csv_next(csv, &row, err))
             return false;
-    return sp_encoder_end(t->encoder, err);
+    return sp_doubts_settle(&t->doubts, t->encoder, err) && sp_encoder_end(t->encoder, err);
 }
 
 bool sp_encode_text(sp_encoder *encoder, sp_error *err)
@@ -228,7 +236,7 @@ bool sp_encode_text(sp_encoder *encoder, sp_error *err)
     sp_csv *csv = NULL;
     if (!read_dialect(&dialect, encoder->args, err) || !sp_type_from_args(&type, encoder->args, err))
         return false;
-    table t = {encoder, dialect.decimal_comma, .watches_gaps = sp_args_has(encoder->args, "missing")};
+    table t = {encoder, dialect.decimal_comma};
     bool ok = sp_csv_open(&csv, encoder->source, dialect, err) && encode_rows(&t, csv, type, err);
     sp_csv_close(csv);
     return ok;

@@ -20,6 +20,7 @@ typedef struct {
     sp_source *source;
     sp_writer *writer;
     bool warned_of_size;
+    size_t names_line; /* the line of a text that names its columns, or 0 */
 
     /* The rest is for one tensor, and is set by sp_encoder_begin. */
     sp_pool pool;

@@ -24,15 +24,25 @@ static const char *name_fault(const char *name)
                                           : NULL;
 }
 
+static bool select_columns(const draft *d, const char *list, size_t **indices, size_t *count, sp_error *err)
+{
+    if (sp_columns_select(list, d->columns, d->count, &d->encoder->pool, indices, count, err))
+        return true;
+    if (d->encoder->names_line)
+        sp_text_append(err->message, sizeof err->message,
+                       " (if these names from line %zu are wrong, give --skip N, --delimiter or --encoding)",
+                       d->encoder->names_line);
+    return false;
+}
+
 /* Resolves the part of an option's value that comes before `equals`. */
 static bool find_targets(draft *d, const char *option, const char *value, const char *equals, uint8_t mark,
                          size_t **indices, size_t *count, sp_error *err)
 {
-    sp_pool *pool = &d->encoder->pool;
-    const char *list = sp_pool_text(pool, value, (size_t)(equals - value));
+    const char *list = sp_pool_text(&d->encoder->pool, value, (size_t)(equals - value));
     if (!list)
         return sp_fail_memory(err);
-    if (!sp_columns_select(list, d->columns, d->count, pool, indices, count, err))
+    if (!select_columns(d, list, indices, count, err))
         return false;
     for (size_t i = 0; i < *count; i++) {
         size_t index = (*indices)[i];
@@ -127,8 +137,7 @@ static bool select_fields(draft *d, sp_error *err)
     const char *list = sp_args_get(encoder->args, "columns");
     size_t *indices = NULL;
     encoder->width = encoder->source_width = d->count;
-    if (list &&
-        !sp_columns_select(list, d->columns, d->count, &encoder->pool, &indices, &encoder->width, err))
+    if (list && !select_columns(d, list, &indices, &encoder->width, err))
         return false;
     encoder->fields = sp_pool_alloc(&encoder->pool, encoder->width, sizeof(sp_field));
     if (!encoder->fields)

@@ -1,0 +1,22 @@
+/* Watches for text that reads well cell by cell, but may not mean what it seems to. */
+#ifndef SP_STREAM_DOUBTS_H
+#define SP_STREAM_DOUBTS_H
+
+#include "stream/csv.h"
+#include "stream/encoder.h"
+
+typedef struct {
+    bool gaps, totals, points; /* what is still watched for */
+    /* The first number whose point could group thousands. */
+    size_t line, column;
+    char number[16];
+} sp_doubts;
+
+/* Call it after sp_encoder_begin. */
+sp_doubts sp_doubts_start(const sp_encoder *encoder, char delimiter);
+/* Warns of a row of totals, and of empty rows that --missing might have been meant for. */
+void sp_doubts_watch(sp_doubts *doubts, const sp_encoder *encoder, const sp_row *row);
+/* Refuses a text in which every point could group thousands. */
+SP_CHECKED bool sp_doubts_settle(const sp_doubts *doubts, sp_encoder *encoder, sp_error *err);
+
+#endif
