@@ -66,6 +66,27 @@ const char *sp_text_escape(char *out, size_t size, const char *text, size_t leng
     return out;
 }
 
+const char *sp_text_json(char *out, size_t size, const char *text)
+{
+    if (!text)
+        return "null";
+    size_t used = 0;
+    out[used++] = '"';
+    for (const uint8_t *at = (const uint8_t *)text; *at && used + 8 <= size; at++) {
+        /* JSON allows DEL and the controls from U+0080 on, but a terminal would obey them. */
+        if (is_control(at)) {
+            at += *at == 0xc2;
+            used += (size_t)snprintf(out + used, size - used, "\\u%04x", *at);
+            continue;
+        }
+        if (*at == '"' || *at == '\\')
+            out[used++] = '\\';
+        out[used++] = (char)*at;
+    }
+    snprintf(out + used, size - used, "\"");
+    return out;
+}
+
 bool sp_text_integer(const char *text, int64_t lo, int64_t hi, int64_t *value)
 {
     char *end = NULL;

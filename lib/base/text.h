@@ -13,6 +13,8 @@ size_t sp_text_character(const char *text, size_t length);
 bool sp_text_is_utf8(const char *text, size_t length);
 /* Makes anyone's text safe for a terminal: controls and bytes that are not UTF-8 become \xNN. Returns out. */
 const char *sp_text_escape(char *out, size_t size, const char *text, size_t length);
+/* UTF-8 text as a JSON string, or null for NULL. `out` needs six bytes for each, and three more. */
+const char *sp_text_json(char *out, size_t size, const char *text);
 /* Parses all of `text` as a decimal integer within [lo, hi]. */
 SP_CHECKED bool sp_text_integer(const char *text, int64_t lo, int64_t hi, int64_t *value);
 

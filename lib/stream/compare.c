@@ -190,8 +190,7 @@ static bool next_tensors(comparison *c, bool *found, sp_error *err)
         if (s->reader && !sp_reader_next(s->reader, &s->header, &s->found, err))
             return false;
         if (s->reader && s->found && s->header.sharing != SP_PUBLIC)
-            return sp_fail(err, EX_DATAERR,
-                           "%s is a share; open it with reveal first", s->name);
+            return sp_fail(err, EX_DATAERR, "%s is a share; open it with reveal first", s->name);
     }
     for (size_t i = 0; i < 2; i++)
         if (!c->sides[i].reader)

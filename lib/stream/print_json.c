@@ -2,30 +2,13 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "stream/printer.h"
 
 static void put_string(sp_printer *printer, const char *text)
 {
-    if (!text) {
-        sp_printer_text(printer, "null");
-        return;
-    }
-    sp_printer_char(printer, '"');
-    for (const uint8_t *at = (const uint8_t *)text; *at; at++) {
-        /* JSON allows DEL and the controls from U+0080 on, but a terminal would obey them. */
-        bool high_control = at[0] == 0xc2 && at[1] < 0xa0;
-        at += high_control;
-        if (high_control || *at < ' ' || *at == 0x7f) {
-            char escape[8];
-            snprintf(escape, sizeof escape, "\\u%04x", *at);
-            sp_printer_text(printer, escape);
-            continue;
-        }
-        if (*at == '"' || *at == '\\')
-            sp_printer_char(printer, '\\');
-        sp_printer_char(printer, (char)*at);
-    }
-    sp_printer_char(printer, '"');
+    char quoted[SP_PRINTER_TEXT];
+    sp_printer_text(printer, sp_text_json(quoted, sizeof quoted, text));
 }
 
 static void begin(sp_printer *printer)

@@ -88,7 +88,7 @@ static bool read_end(sp_reader *reader, uint64_t tensors, sp_error *err)
         return fail_damaged(reader, "its end mark counts another number of tensors", err);
     reader->finished = true;
     return sp_source_peek(reader->source, 1, &more, &got, err) &&
-           (!got || sp_fail(err, EX_DATAERR, "%s goes on after its end mark; join streams with tensorcat",
+           (!got || sp_fail(err, EX_DATAERR, "%s goes on after its end mark; keep one stream in each file",
                             sp_source_name(reader->source)));
 }
 

@@ -1,0 +1,21 @@
+#include "ops/reveal.h"
+#include "base/command.h"
+#include "base/sink.h"
+#include "link/link.h"
+
+static const sp_option options[] = {
+    {"to", "P", "only party P learns the result"},
+    {0},
+};
+
+int main(int argc, char **argv)
+{
+    static const sp_command command = {
+        "reveal",
+        "[OPTION...] SHARE0 SHARE1 ...\n[--to P] [--peer ENDPOINT] [OPTION...] [SHARE]",
+        "Turn shares back into a public tensor.",
+        {options, sp_output_options, sp_link_options},
+        .run = sp_reveal,
+    };
+    return sp_command_main(&command, argc, argv);
+}

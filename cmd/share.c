@@ -1,0 +1,32 @@
+#include "ops/share.h"
+#include "base/command.h"
+#include "ops/stage.h"
+
+static const sp_option options[] = {
+    {"from", "P|all", "share party P's data, or every party's rows, with the other parties"},
+    {"name", "NAME", "name the tensor, and tell this stage from others like it"},
+    {"public", NULL, "with --from: hand the tensor to all, in the clear"},
+    {"force", NULL, "replace outputs that exist"},
+    {0},
+};
+
+static bool run(const sp_args *args, sp_error *err)
+{
+    if (sp_args_has(args, "from"))
+        return sp_share_from(args, err);
+    if (sp_args_has(args, "public") || sp_args_has(args, "output") || sp_args_has(args, "peer"))
+        return sp_fail(err, EX_USAGE, "--public, --output and --peer go with --from; add it, or drop them");
+    return sp_share_to_files(args, err);
+}
+
+int main(int argc, char **argv)
+{
+    static const sp_command command = {
+        "share",
+        "[OPTION...] OUT0 OUT1 ...\n--from P|all [OPTION...] [-- COMMAND...]",
+        "Split a tensor into secret shares.",
+        {options, sp_output_options, sp_link_options, sp_party_options},
+        .run = run,
+    };
+    return sp_command_main(&command, argc, argv);
+}

@@ -1,0 +1,41 @@
+#include "base/command.h"
+#include "link/serve.h"
+#include "scheme/dealer.h"
+#include "scheme/offline.h"
+#include "stream/header.h"
+
+static const sp_option options[] = {
+    {"count", "COUNT", "enough for COUNT products, or COUNT items of each --kind", 'n'},
+    {"kind", "KIND[=COUNT]...", "these kinds of material, as --stats lists them", .repeats = true},
+    {"tensors", "SHAPE", "one triple, as raw shares named a, b and c"},
+    {"force", NULL, "replace outputs that exist"},
+    {"compress", NULL, "compress the outputs with zstd", 'z'},
+    {"serve", NULL, "be the live dealer of a roster"},
+    {0},
+};
+
+static bool run(const sp_args *args, sp_error *err)
+{
+    if (!sp_args_has(args, "serve"))
+        return sp_args_has(args, "roster") ? sp_fail(err, EX_USAGE, "--roster goes with --serve; add it")
+                                           : sp_deal_offline(args, err);
+    if (args->operand_count || sp_args_has(args, "count") || sp_args_has(args, "kind") ||
+        sp_args_has(args, "tensors"))
+        return sp_fail(err, EX_USAGE,
+                       "a live dealer makes what it is asked for; give only --roster and --key");
+    const sp_dealer_service service = sp_dealer_live();
+    return sp_link_serve_dealer(args, &service, err);
+}
+
+int main(int argc, char **argv)
+{
+    static const sp_command command = {
+        "triplegen",
+        "-n COUNT [OPTION...] OUT0 OUT1 ...\n--tensors SHAPE [OPTION...] OUT0 OUT1 ...\n"
+        "--serve --roster FILE --key FILE",
+        "Make the random material that secret products need.",
+        {options, sp_type_options, sp_serve_options},
+        .run = run,
+    };
+    return sp_command_main(&command, argc, argv);
+}

@@ -1,0 +1,137 @@
+/* Changes of type, scale and ring, and ranges that are checked or assumed. */
+#include "ops/circuit.h"
+#include "ops/families.h"
+#include "ops/fixed.h"
+#include "ops/rules.h"
+#include "stream/range_text.h"
+
+typedef struct {
+    unsigned from_frac;
+    sp_range declared; /* by --range or --assume, at the result's scale */
+    bool verify;
+} cast;
+
+static bool choose_source(const sp_step *step, sp_type *type, sp_error *err)
+{
+    const sp_args *args = step->args;
+    const bool raw = sp_args_has(args, "raw");
+    int64_t frac = 0;
+    *type = step->in[0].type;
+    if (!sp_args_integer(args, "as-frac", 0, type->ring - 3, &frac, err))
+        return false;
+    if (sp_args_has(args, "as-frac") && type->kind != SP_RAW)
+        return sp_fail(err, EX_DATAERR,
+                       "--as-frac is for raw elements; use --frac to change a number's scale");
+    if (sp_args_has(args, "as-frac"))
+        *type = (sp_type){frac ? SP_FIXED : SP_INT, type->ring, (unsigned)frac};
+    else if (type->kind == SP_BIT)
+        type->kind = SP_INT;
+    return raw || type->kind != SP_RAW || sp_rule_refuse_raw(step, err);
+}
+
+static bool choose_target(const sp_args *args, sp_type *type, sp_error *err)
+{
+    unsigned wide = type->ring == 128;
+    if (!sp_args_choice(args, "ring", "64|128", &wide, err))
+        return false;
+    /* Ring 64 has no room for products at the scale of ring 128. */
+    int64_t frac = !wide && type->ring == 128 ? SP_MIN(type->frac, sp_default_frac(64)) : type->frac;
+    type->ring = wide ? 128 : 64;
+    if (!sp_args_integer(args, "frac", 0, type->ring - 3, &frac, err))
+        return false;
+    if (sp_args_has(args, "int") || sp_args_has(args, "raw"))
+        *type = (sp_type){sp_args_has(args, "int") ? SP_INT : SP_RAW, type->ring, 0};
+    else
+        *type = (sp_type){sp_args_has(args, "frac") ? SP_FIXED : type->kind, type->ring, (unsigned)frac};
+    return true;
+}
+
+static bool check_options(const sp_args *args, sp_error *err)
+{
+    static const char *const changes[] = {"ring", "frac", "int", "as-frac", "range", "assume"};
+    bool any = sp_args_has(args, "raw");
+    for (size_t i = 0; i < SP_COUNT(changes); i++) {
+        any |= sp_args_has(args, changes[i]);
+        if (!sp_args_exclusive(args, "raw", changes[i], err))
+            return false;
+    }
+    return (any || sp_fail(err, EX_USAGE, "no change was asked for; see --help")) &&
+           sp_args_exclusive(args, "int", "frac", err) && sp_args_exclusive(args, "range", "assume", err);
+}
+
+static bool rule_cast(sp_step *step, sp_error *err)
+{
+    const sp_header *in = &step->in[0];
+    sp_type *type = &step->out.type;
+    cast *how = sp_rule_detail(step, sizeof *how, err);
+    if (!how || !check_options(step->args, err) || !choose_source(step, type, err))
+        return false;
+    how->from_frac = type->frac;
+    how->verify = sp_args_has(step->args, "range");
+    const char *range = sp_args_get(step->args, how->verify ? "range" : "assume");
+    if (!choose_target(step->args, type, err) ||
+        (range && !sp_range_parse(&how->declared, range, *type, err)))
+        return false;
+    how->declared.assumed = range && !how->verify;
+    step->flow = how->verify ? SP_FLOW_WHOLE : SP_FLOW_EACH;
+    step->out.shape = in->shape;
+    step->out.columns = in->columns;
+    return type->kind != SP_RAW || sp_rule_column_names(step, in, err);
+}
+
+static sp_range bound_cast(const sp_step *step, const sp_range *in)
+{
+    const cast *how = step->detail;
+    const sp_range carried = sp_range_rescale(in[0], how->from_frac, step->out.type.frac);
+    const sp_range both = sp_range_derive(how->declared, SP_MAX(carried.lo, how->declared.lo),
+                                          SP_MIN(carried.hi, how->declared.hi));
+    if (!how->declared.known)
+        return carried;
+    if (!carried.known || carried.assumed || both.lo > both.hi)
+        return how->declared;
+    return both.lo == carried.lo && both.hi == carried.hi ? carried : both;
+}
+
+/* Counts the values outside in secret, and opens only whether there are none. */
+static void verify(sp_context *c, sp_value x, sp_range allowed, sp_range known)
+{
+    const size_t mark = sp_mark(c);
+    const sp_range span = sp_range_hull(known.assumed ? (sp_range){0} : known, allowed);
+    sp_value outside[2];
+    sp_are_negative(c, sp_plus(c, x, -allowed.lo), sp_affine(c, x, -1, allowed.hi),
+                    sp_signed_width(sp_range_add(span, sp_range_negate(span)), x.ring), outside);
+    const sp_value flags = sp_lift(c, sp_or(c, outside[0], outside[1]), sp_ring_of(64), x.n);
+    const sp_value none = sp_is_zero(c, sp_sum(c, flags, 1, x.n, 1), sp_bit_length(x.n) + 1);
+    const sp_value verdict = sp_open(c, sp_to_bits(c, none, 1), SP_EVERYONE);
+    if (sp_live(c) && !verdict.part[0][0])
+        (void)sp_fail(c->err, EX_DATAERR,
+                      "a value lies outside the declared range; widen it, or use mapshares clip");
+    sp_release(c, mark);
+}
+
+static sp_value apply_cast(sp_context *c, const sp_step *step, const sp_value *in)
+{
+    const cast *how = step->detail;
+    const sp_type type = step->out.type;
+    const sp_ring *ring = sp_ring_of(type.ring);
+    sp_value x = sp_operand_number(c, step, in, 0);
+    if (type.kind == SP_RAW)
+        return x;
+    /* Bits are dropped before the check and added after it, so that nothing can wrap and then pass. */
+    const unsigned lesser = SP_MIN(how->from_frac, type.frac);
+    const unsigned added = type.frac - lesser;
+    c->nearest |= type.kind == SP_INT && !sp_args_has(step->args, "rounding");
+    x = sp_rescale(c, x, (int)(how->from_frac - lesser));
+    if (x.ring->bits < ring->bits)
+        x = sp_convert(c, x, ring);
+    if (how->verify || (how->declared.known && !x.secret))
+        verify(c, x, sp_range_between(-(-how->declared.lo >> added), how->declared.hi >> added),
+               sp_range_rescale(step->in[0].range, how->from_frac, lesser));
+    return sp_shift_left(c, sp_convert(c, x, ring), added);
+}
+
+const sp_family sp_castshares = {
+    "castshares", "Change a tensor's type, scale, ring or range.",
+    (const sp_op[]){{NULL, "A", NULL, "ring frac int raw as-frac range assume rounding", rule_cast,
+                     bound_cast, apply_cast},
+                    {0}}};

@@ -1,0 +1,214 @@
+#include "ops/circuit.h"
+
+unsigned sp_signed_width(sp_range range, const sp_ring *ring)
+{
+    if (!range.known)
+        return ring->bits;
+    return SP_MIN(ring->bits, 1 + sp_bit_length((sp_uint)SP_MAX(SP_MAX(range.hi, 0), ~range.lo)));
+}
+
+sp_value sp_not(sp_context *c, sp_value lanes)
+{
+    return sp_plus(c, lanes, 1);
+}
+
+sp_value sp_or(sp_context *c, sp_value a, sp_value b)
+{
+    return sp_add(c, sp_add(c, a, b), sp_mul(c, a, b));
+}
+
+sp_value sp_lanes_of(sp_context *c, size_t n, bool bit)
+{
+    return sp_constant(c, sp_ring_get(SP_RING_LANES), sp_lane_words(n), bit);
+}
+
+static void split(sp_value *planes, sp_value whole, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        planes[i] = sp_span(whole, i * (whole.n / count), whole.n / count);
+}
+
+void sp_and_each(sp_context *c, sp_value *out, const sp_value *x, const sp_value *y, size_t count)
+{
+    const size_t mark = sp_mark(c);
+    if (count)
+        split(out, sp_keep(c, mark, sp_mul(c, sp_concat(c, x, count), sp_concat(c, y, count))), count);
+}
+
+sp_value sp_and_all(sp_context *c, const sp_value *planes, size_t count)
+{
+    const size_t mark = sp_mark(c);
+    const size_t words = planes[0].n;
+    sp_value rest = sp_concat(c, planes, count);
+    for (; count > 1; count -= count / 2) {
+        const size_t half = count / 2 * words;
+        const sp_value paired = sp_mul(c, sp_span(rest, 0, half), sp_span(rest, half, half));
+        rest = sp_keep(c, mark, sp_join(c, paired, sp_span(rest, 2 * half, count % 2 * words)));
+    }
+    return rest;
+}
+
+/* Sklansky's prefix network: at each level, a position in the upper half of its block meets the lower's last.
+ */
+static size_t partner(size_t position, size_t half)
+{
+    return position / half * half - 1;
+}
+
+void sp_running_and(sp_context *c, sp_value *planes, size_t count)
+{
+    const size_t mark = sp_mark(c);
+    for (size_t half = 1; half < count; half *= 2) {
+        sp_value x[SP_MAX_PLANES];
+        sp_value y[SP_MAX_PLANES];
+        size_t used = 0;
+        for (size_t i = 0; i < count; i++)
+            if (i & half) {
+                x[used] = planes[i];
+                y[used++] = planes[partner(i, half)];
+            }
+        sp_and_each(c, x, x, y, used);
+        for (size_t i = count; i--;)
+            if (i & half)
+                planes[i] = x[--used];
+        sp_keep_all(c, mark, planes, count);
+    }
+}
+
+/* For a run of bit positions: whether adding them makes a carry, and whether it passes one on. */
+typedef struct {
+    sp_value makes[SP_MAX_PLANES];
+    sp_value passes[SP_MAX_PLANES];
+} carries;
+
+/* Gives the bitwise sum of x's two addends, and the carries of all positions but the top one. */
+static void half_add(sp_context *c, sp_value x, unsigned width, sp_value *sums, carries *out)
+{
+    const size_t mark = sp_mark(c);
+    const size_t below_top = (width - 1) * sp_lane_words(x.n);
+    sp_value addends[2];
+    sp_addends(c, x, width, addends);
+    const sp_value both[] = {sp_add(c, addends[0], addends[1]),
+                             sp_mul(c, sp_span(addends[0], 0, below_top), sp_span(addends[1], 0, below_top))};
+    sp_keep_all(c, mark, both, 2);
+    split(sums, both[0], width);
+    split(out->passes, both[0], width);
+    split(out->makes, both[1], width - 1);
+}
+
+/* One level of joins, in one round: run upper[i] takes in run lower[i], which ends just below it. */
+static void join_runs(sp_context *c, carries *runs, const size_t *upper, const size_t *lower, size_t count,
+                      size_t reaching_bottom)
+{
+    sp_value x[SP_MAX_PLANES];
+    sp_value y[SP_MAX_PLANES];
+    size_t used = 0;
+    for (size_t i = 0; i < count; i++) {
+        x[used] = runs->passes[upper[i]];
+        y[used++] = runs->makes[lower[i]];
+        /* No carry comes into position 0, so nobody asks whether a run that reaches it passes one on. */
+        if (i >= reaching_bottom) {
+            x[used] = runs->passes[upper[i]];
+            y[used++] = runs->passes[lower[i]];
+        }
+    }
+    sp_and_each(c, x, x, y, used);
+    for (size_t i = count; i--;) {
+        if (i >= reaching_bottom)
+            runs->passes[upper[i]] = x[--used];
+        runs->makes[upper[i]] = sp_add(c, runs->makes[upper[i]], x[--used]);
+    }
+}
+
+/* Makes makes[i] the carry out of positions 0 to i: for every i, or with `last_only` for just the last. */
+static void propagate(sp_context *c, carries *runs, size_t count, bool last_only)
+{
+    const size_t mark = sp_mark(c);
+    for (size_t half = 1; half < count; half *= 2) {
+        size_t upper[SP_MAX_PLANES];
+        size_t lower[SP_MAX_PLANES];
+        size_t used = 0;
+        size_t reaching_bottom = 0;
+        for (size_t i = 0; i < count; i++)
+            if ((i & half) && (!last_only || i + 1 == count || (i + 1) % (2 * half) == 0)) {
+                reaching_bottom += i < 2 * half;
+                upper[used] = i;
+                lower[used++] = partner(i, half);
+            }
+        join_runs(c, runs, upper, lower, used, reaching_bottom);
+        sp_value alive[2 * SP_MAX_PLANES];
+        for (size_t i = 0; i < count; i++) {
+            alive[2 * i] = runs->makes[i];
+            alive[2 * i + 1] = runs->passes[i];
+        }
+        sp_keep_all(c, mark, alive, 2 * count);
+    }
+}
+
+sp_value sp_is_negative(sp_context *c, sp_value x, unsigned width)
+{
+    const size_t mark = sp_mark(c);
+    sp_value sums[SP_MAX_PLANES];
+    carries runs;
+    width = SP_MAX(width, 2);
+    half_add(c, x, width, sums, &runs);
+    propagate(c, &runs, width - 1, true);
+    return sp_keep(c, mark, sp_add(c, sums[width - 1], runs.makes[width - 2]));
+}
+
+void sp_are_negative(sp_context *c, sp_value x, sp_value y, unsigned width, sp_value out[2])
+{
+    const size_t mark = sp_mark(c);
+    const sp_value pieces[] = {x, sp_constant(c, x.ring, -x.n % 64, 0), y};
+    split(out, sp_keep(c, mark, sp_is_negative(c, sp_concat(c, pieces, 3), width)), 2);
+}
+
+/* Two numbers sum to -1 exactly when they differ in every bit. */
+sp_value sp_is_zero(sp_context *c, sp_value x, unsigned width)
+{
+    const size_t mark = sp_mark(c);
+    sp_value addends[2];
+    sp_value differences[SP_MAX_PLANES];
+    sp_addends(c, sp_plus(c, x, -1), width, addends);
+    split(differences, sp_add(c, addends[0], addends[1]), width);
+    return sp_keep(c, mark, sp_and_all(c, differences, width));
+}
+
+void sp_decompose(sp_context *c, sp_value x, unsigned width, sp_value *planes)
+{
+    const size_t mark = sp_mark(c);
+    carries runs;
+    if (!x.secret) {
+        split(planes, sp_public_planes(c, x, width), width);
+        return;
+    }
+    half_add(c, x, width, planes, &runs);
+    propagate(c, &runs, width - 1, false);
+    for (unsigned i = 1; i < width; i++)
+        planes[i] = sp_add(c, planes[i], runs.makes[i - 1]);
+    split(planes, sp_keep(c, mark, sp_concat(c, planes, width)), width);
+}
+
+sp_value sp_compose(sp_context *c, const sp_value *planes, unsigned count, bool is_signed,
+                    const sp_ring *ring, size_t n)
+{
+    const size_t mark = sp_mark(c);
+    const size_t step = 64 * sp_lane_words(n);
+    sp_int weights[SP_MAX_PLANES];
+    for (unsigned i = 0; i < count; i++)
+        weights[i] = is_signed && i + 1 == count ? (sp_int)(~(sp_uint)0 << i) : sp_pow2(i);
+    const sp_value bits = sp_lift(c, sp_concat(c, planes, count), ring, count * step);
+    return sp_keep(c, mark, sp_combine(c, bits, n, step, weights, count, 0));
+}
+
+sp_value sp_choose(sp_context *c, sp_value lanes, sp_value yes, sp_value no)
+{
+    const size_t mark = sp_mark(c);
+    return sp_keep(c, mark, sp_add(c, no, sp_gate(c, lanes, sp_sub(c, yes, no))));
+}
+
+sp_value sp_negate_where(sp_context *c, sp_value lanes, sp_value x)
+{
+    const size_t mark = sp_mark(c);
+    return sp_keep(c, mark, sp_add_times(c, x, sp_gate(c, lanes, x), -2));
+}

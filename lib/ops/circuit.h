@@ -1,0 +1,40 @@
+/*
+ * Boolean circuits, bit-sliced: a plane is a value of lanes that holds one bit of every element. A width
+ * counts the sign bit, and the value must fit in it.
+ */
+#ifndef SP_OPS_CIRCUIT_H
+#define SP_OPS_CIRCUIT_H
+
+#include "scheme/primitives.h"
+
+enum { SP_MAX_PLANES = 128 };
+
+/* The width that holds the range, or the whole ring if it is unknown. */
+unsigned sp_signed_width(sp_range range, const sp_ring *ring);
+
+sp_value sp_not(sp_context *c, sp_value lanes);
+sp_value sp_or(sp_context *c, sp_value a, sp_value b);
+/* Lanes for n elements, all `bit`. */
+sp_value sp_lanes_of(sp_context *c, size_t n, bool bit);
+/* out[i] = x[i] AND y[i], all in one round. `out` may be either input. */
+void sp_and_each(sp_context *c, sp_value *out, const sp_value *x, const sp_value *y, size_t count);
+/* The AND of at least one plane. */
+sp_value sp_and_all(sp_context *c, const sp_value *planes, size_t count);
+/* Replaces each plane by the AND of it and all before it. */
+void sp_running_and(sp_context *c, sp_value *planes, size_t count);
+
+sp_value sp_is_negative(sp_context *c, sp_value x, unsigned width);
+/* The same for two values of one size, in the rounds of one. */
+void sp_are_negative(sp_context *c, sp_value x, sp_value y, unsigned width, sp_value out[2]);
+sp_value sp_is_zero(sp_context *c, sp_value x, unsigned width);
+/* The low `width` bits of x, the lowest first. */
+void sp_decompose(sp_context *c, sp_value x, unsigned width, sp_value *planes);
+/* The n numbers with these bits; with `is_signed`, the last plane counts negatively. */
+sp_value sp_compose(sp_context *c, const sp_value *planes, unsigned count, bool is_signed,
+                    const sp_ring *ring, size_t n);
+
+/* `yes` where the lane is 1, and `no` elsewhere. */
+sp_value sp_choose(sp_context *c, sp_value lanes, sp_value yes, sp_value no);
+sp_value sp_negate_where(sp_context *c, sp_value lanes, sp_value x);
+
+#endif

@@ -1,0 +1,244 @@
+/* Picking tensors, rows, columns and slices. */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "ops/families.h"
+#include "ops/rules.h"
+#include "stream/columns.h"
+
+/* Stands for the length of an axis that is not known yet. */
+#define ENDLESS ((int64_t)SP_MAX_ELEMENTS)
+
+typedef struct {
+    int64_t start, count, step;
+} run;
+
+/* The indices to keep along one axis. */
+typedef struct {
+    size_t axis;
+    run *runs;
+    size_t run_count;
+    bool from_the_end; /* they cannot be found without the axis's length */
+} selection;
+
+typedef struct {
+    selection along[2];
+    size_t count;
+} cut;
+
+static bool add_runs(sp_step *step, selection *pick, size_t count, sp_error *err)
+{
+    pick->runs = sp_pool_alloc(step->pool, count, sizeof *pick->runs);
+    pick->run_count = count;
+    return pick->runs || sp_fail_memory(err);
+}
+
+/* Splits "A:B:C" into numbers; an empty one keeps its value. Returns how many there were, or 0 if one is bad.
+ */
+static size_t split_numbers(const char *text, char separator, int64_t *numbers, bool *given, size_t most)
+{
+    for (size_t count = 0; count < most;) {
+        char word[24];
+        const size_t length = strcspn(text, (char[]){separator, '\0'});
+        snprintf(word, sizeof word, "%.*s", (int)length, text);
+        given[count] = length > 0;
+        if (length && !sp_text_integer(word, -ENDLESS, ENDLESS, &numbers[count]))
+            return 0;
+        count++;
+        if (!text[length])
+            return count;
+        text += length + 1;
+    }
+    return 0;
+}
+
+static bool parse_slice(sp_step *step, const char *text, int64_t length, selection *pick, sp_error *err)
+{
+    int64_t field[3] = {0, 0, 1};
+    bool given[3] = {0};
+    if (split_numbers(text, ':', field, given, 3) < 2 || !field[2])
+        return sp_fail(err, EX_USAGE, "'%s' is not a slice; write START:STOP or START:STOP:STEP, as in 0:10",
+                       text);
+    const int64_t by = field[2];
+    const int64_t back = by < 0;
+    pick->from_the_end = field[0] < 0 || field[1] < 0 || back;
+    for (size_t i = 0; i < 2; i++) {
+        const int64_t place =
+            !given[i] ? ((int64_t)i != back ? length : -1) : field[i] + (field[i] < 0 ? length : 0);
+        field[i] = SP_MAX(-back, SP_MIN(length - back, place));
+    }
+    if (!add_runs(step, pick, 1, err))
+        return false;
+    pick->runs[0] = (run){field[0], SP_MAX(0, (field[1] - field[0] + by + (back ? 1 : -1)) / by), by};
+    return true;
+}
+
+static bool parse_rows(sp_step *step, const char *text, int64_t length, selection *pick, sp_error *err)
+{
+    const char **items = NULL;
+    size_t count = 0;
+    if (strchr(text, ':'))
+        return parse_slice(step, text, length, pick, err);
+    if (!sp_list_split(text, step->pool, &items, &count, err) || !add_runs(step, pick, count, err))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        int64_t ends[2] = {1, ENDLESS};
+        bool given[2] = {0};
+        const size_t fields = split_numbers(items[i], '-', ends, given, 2);
+        ends[1] = fields == 1 ? ends[0] : ends[1];
+        if (!fields || !(given[0] || given[1]) || ends[0] < 1 || ends[1] < ends[0])
+            return sp_fail(err, EX_USAGE, "'%s' names no rows; count from 1, as in 3, 2-5 or 10-", items[i]);
+        pick->runs[i] = (run){ends[0] - 1, SP_MAX(0, SP_MIN(ends[1], length) - ends[0] + 1), 1};
+        pick->from_the_end |= i && pick->runs[i].start < pick->runs[i - 1].start + pick->runs[i - 1].count;
+    }
+    return true;
+}
+
+static bool parse_columns(sp_step *step, const char *text, int64_t length, selection *pick, sp_error *err)
+{
+    size_t *indices = NULL;
+    size_t count = 0;
+    if (length == ENDLESS)
+        return sp_fail(err, EX_DATAERR, "a vector of unknown length has no columns; use --rows");
+    if (!sp_columns_select(text, step->in[0].columns, (size_t)length, step->pool, &indices, &count, err) ||
+        !add_runs(step, pick, count, err))
+        return false;
+    pick->from_the_end = true;
+    for (size_t i = 0; i < count; i++)
+        pick->runs[i] = (run){(int64_t)indices[i], 1, 1};
+    return true;
+}
+
+static bool parse_index(sp_step *step, const char *text, int64_t length, selection *pick, sp_error *err)
+{
+    int64_t index = 0;
+    if (!sp_text_integer(text, -length, length - 1, &index))
+        return sp_fail(err, EX_DATAERR, "the axis has no index '%s'; count from 0, and see tensorinfo", text);
+    pick->from_the_end = true;
+    if (!add_runs(step, pick, 1, err))
+        return false;
+    pick->runs[0] = (run){index < 0 ? index + length : index, 1, 1};
+    return true;
+}
+
+static size_t selected(const selection *pick)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < pick->run_count; i++)
+        count += (size_t)pick->runs[i].count;
+    return count;
+}
+
+static bool select_columns(sp_step *step, const selection *pick, sp_error *err)
+{
+    const sp_header *in = &step->in[0];
+    sp_column *next = sp_rule_columns(step, NULL, selected(pick), err);
+    for (size_t i = 0; next && i < pick->run_count; i++)
+        for (int64_t j = 0; j < pick->runs[i].count; j++)
+            *next++ = in->columns[pick->runs[i].start + j * pick->runs[i].step];
+    if (next)
+        sp_header_join_ranges(&step->out);
+    return next != NULL;
+}
+
+typedef bool parser(sp_step *step, const char *text, int64_t length, selection *pick, sp_error *err);
+
+static bool add_selection(sp_step *step, cut *how, const char *option, parser *parse, size_t axis,
+                          sp_error *err)
+{
+    const char *text = sp_args_get(step->args, option);
+    const sp_shape *shape = &step->in[0].shape;
+    if (!text)
+        return true;
+    if (!shape->rank || how->count == 2 || (how->count && how->along[0].axis == axis))
+        return sp_fail(err, EX_USAGE, "--%s has no axis left to cut; cut each axis once, and at most two",
+                       option);
+    selection *pick = &how->along[how->count++];
+    const bool open = shape->dim[axis] == SP_UNKNOWN;
+    pick->axis = axis;
+    if (!parse(step, text, open ? ENDLESS : (int64_t)shape->dim[axis], pick, err))
+        return false;
+    step->out.shape.dim[axis] = open ? SP_UNKNOWN : selected(pick);
+    if ((axis == 0 && pick->from_the_end) || !selected(pick))
+        step->flow = SP_FLOW_WHOLE;
+    return axis + 1 < shape->rank || !step->in[0].columns || select_columns(step, pick, err);
+}
+
+static bool rule_cut(sp_step *step, sp_error *err)
+{
+    sp_shape *shape = &step->out.shape;
+    const bool index = sp_args_has(step->args, "index");
+    const bool any_axis = index || sp_args_has(step->args, "slice");
+    cut *how = sp_rule_detail(step, sizeof *how, err);
+    size_t axis = 0;
+    step->out = step->in[0];
+    step->flow = SP_FLOW_ROWS;
+    if (!any_axis && sp_args_has(step->args, "axis"))
+        return sp_fail(err, EX_USAGE, "--axis goes with --slice or --index; give one of them");
+    if (!how || (any_axis && !sp_rule_axis(step, shape->rank, 0, false, &axis, err)) ||
+        !add_selection(step, how, "rows", parse_rows, 0, err) ||
+        !add_selection(step, how, "columns", parse_columns, shape->rank - 1, err) ||
+        !add_selection(step, how, "slice", parse_slice, axis, err) ||
+        !add_selection(step, how, "index", parse_index, axis, err))
+        return false;
+    if (index) {
+        memmove(&shape->dim[axis], &shape->dim[axis + 1], (--shape->rank - axis) * sizeof shape->dim[0]);
+        step->out.columns = axis == shape->rank ? NULL : step->out.columns;
+    }
+    return how->count || sp_args_has(step->args, "name") ||
+           sp_fail(err, EX_USAGE, "nothing was picked; give --columns, --rows, --slice, --index or --name");
+}
+
+/* The part of a forward run that lies within `length` indices from `first` on, counted from there. */
+static run clip(run whole, int64_t first, int64_t length)
+{
+    if (whole.step < 0)
+        return whole;
+    const int64_t skipped = SP_MAX(0, first - whole.start + whole.step - 1) / whole.step;
+    const int64_t start = whole.start + skipped * whole.step - first;
+    return (run){start,
+                 SP_MAX(0, SP_MIN(whole.count - skipped, (length - start + whole.step - 1) / whole.step)),
+                 whole.step};
+}
+
+/* `shape` is that of the batch x, which starts at index `first` of the axis; it is updated. */
+static sp_value select_along(sp_context *c, sp_value x, sp_shape *shape, const selection *pick, size_t first)
+{
+    const size_t axis = pick->axis;
+    const int64_t length = (int64_t)shape->dim[axis];
+    const sp_view whole = sp_view_of(shape->rank, shape->dim);
+    shape->dim[axis] = 0;
+    for (size_t i = 0; i < pick->run_count; i++)
+        shape->dim[axis] += (size_t)clip(pick->runs[i], (int64_t)first, length).count;
+    const sp_value out = sp_blank(c, x.ring, sp_shape_count(shape), x.secret);
+    sp_view to = sp_view_of(shape->rank, shape->dim);
+    for (size_t i = 0; i < pick->run_count; i++) {
+        const size_t mark = sp_mark(c);
+        const run part = clip(pick->runs[i], (int64_t)first, length);
+        sp_view from = whole;
+        from.offset = part.start * whole.stride[axis];
+        from.stride[axis] *= part.count > 1 ? part.step : 1;
+        from.dim[axis] = to.dim[axis] = (size_t)part.count;
+        sp_place(c, out, &to, sp_gather(c, x, &from));
+        to.offset += part.count * to.stride[axis];
+        sp_release(c, mark);
+    }
+    return out;
+}
+
+static sp_value apply_cut(sp_context *c, const sp_step *step, const sp_value *in)
+{
+    const cut *how = step->detail;
+    sp_shape shape = step->in[0].shape;
+    sp_value x = in[0];
+    if (step->flow == SP_FLOW_ROWS)
+        shape.dim[0] = step->size;
+    for (size_t i = 0; i < how->count; i++)
+        x = select_along(c, x, &shape, &how->along[i], how->along[i].axis ? 0 : step->first);
+    return x;
+}
+
+const sp_family sp_tensorcut = {
+    "tensorcut", "Pick tensors, rows, columns or slices, public or secret.",
+    (const sp_op[]){{NULL, "A", NULL, "name columns rows axis slice index", rule_cut, NULL, apply_cut}, {0}}};

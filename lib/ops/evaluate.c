@@ -1,0 +1,256 @@
+#include "ops/evaluate.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "ops/feed.h"
+#include "ops/lineage.h"
+#include "scheme/overflow.h"
+
+/* A batch that talks is as large as memory allows, since each pays for its rounds; others stay in the cache.
+ */
+enum { PROBE = 4096, LOCAL_BATCH = 1 << 14, TALKING_BATCH = 1 << 17, BATCH_BYTES = 12 << 20 };
+
+typedef struct {
+    sp_stage *stage;
+    sp_context *c;
+    sp_step *step;
+    sp_operand *operands;
+    const sp_header *place;
+    sp_agreement agreement;
+    uint8_t id[SP_ID_BYTES];
+    bool agreed;
+
+    sp_protocol *protocol;
+    size_t batch;
+    sp_plan full, other; /* the material for a full batch, and for one of another size */
+    sp_value total;      /* for SP_FLOW_TOTAL */
+    bool totalled;       /* the total is complete, and stands in for the operand */
+} job;
+
+typedef struct {
+    uint64_t rounds;
+    size_t peak_bytes;
+} cost;
+
+/* A dry run on a batch of `size`. It plays party 0, so that all parties come to the same figures. */
+static cost rehearse(const job *j, size_t size, sp_plan *plan)
+{
+    const sp_context *c = j->c;
+    sp_context dry = {c->scheme,         0,           c->parties, c->err, true, .nearest = c->nearest,
+                      .stock = c->stock, .plan = plan};
+    sp_step step = *j->step;
+    sp_value in[SP_MAX_OPERANDS];
+    step.size = size;
+    plan->count = 0;
+    if (j->totalled)
+        in[0] = sp_new(&dry, j->total.ring, j->total.n, j->total.secret);
+    else
+        sp_feed_ghosts(&step, &dry, in);
+    if (size && c->scheme)
+        j->protocol(&dry, &step, in);
+    sp_context_free(&dry);
+    return (cost){dry.spent.rounds, dry.peak_bytes};
+}
+
+static size_t choose_batch(job *j)
+{
+    const size_t unit = sp_feed_unit(j->step);
+    const size_t probe = SP_MAX(1, PROBE / unit);
+    const cost trial = rehearse(j, probe, &j->full);
+    const size_t most = trial.rounds ? TALKING_BATCH : LOCAL_BATCH;
+    size_t batch = probe;
+    while (2 * batch * unit <= most && trial.peak_bytes * (2 * batch / probe) <= BATCH_BYTES)
+        batch *= 2;
+    return batch;
+}
+
+/* Meets the other parties if the work needs them, and secures all its material if its length is known. */
+static bool prepare(job *j, size_t total)
+{
+    sp_session *session = &j->stage->session;
+    sp_plan totals = {0};
+    if (j->c->scheme && rehearse(j, SP_MIN(total, 1), &j->other).rounds && !sp_session_open_stock(session))
+        return false;
+    j->batch = j->step->flow == SP_FLOW_WHOLE ? 2 : choose_batch(j);
+    const bool known = total != SP_UNKNOWN;
+    const uint64_t rounds = rehearse(j, total < j->batch ? 0 : j->batch, &j->full).rounds +
+                            rehearse(j, known ? total % j->batch : 0, &j->other).rounds;
+    if (!rounds && (j->step->count || !j->c->parties))
+        return sp_live(j->c);
+    bool ok = !known || (sp_plan_tally_all(&totals, &j->full, total / j->batch, j->c->err) &&
+                         sp_plan_tally_all(&totals, &j->other, 1, j->c->err));
+    sp_lineage_of_method(j->agreement.method, &j->step->out, j->batch, known ? &totals : &j->full);
+    ok = ok && sp_session_check_stock(session, &totals) &&
+         (j->agreed || sp_session_agree(session, &j->agreement, j->id)) &&
+         sp_session_reserve(session, &totals);
+    j->agreed = true;
+    sp_plan_free(&totals);
+    return ok;
+}
+
+/* Tells the supply about the batch at hand, and about the next so that a live dealer works ahead. */
+static bool order_material(job *j, size_t total)
+{
+    const sp_step *step = j->step;
+    if (!j->agreed)
+        return true;
+    if (step->size < j->batch) {
+        rehearse(j, step->size, &j->other);
+        return sp_session_expect(&j->stage->session, &j->other, NULL);
+    }
+    const bool full_again = total == SP_UNKNOWN || total - step->first >= 2 * j->batch;
+    return sp_session_expect(&j->stage->session, &j->full, full_again ? &j->full : &j->other);
+}
+
+static bool emit(job *j, sp_value result)
+{
+    const sp_header *out = &j->step->out;
+    if (out->sharing != SP_PUBLIC)
+        result = j->agreed ? sp_refresh(j->c, result) : sp_as_share(j->c, result);
+    sp_check_limit(j->c, result, out->type.ring);
+    return sp_stage_write(j->stage, result);
+}
+
+static bool run_batch(job *j, size_t total, size_t mark)
+{
+    sp_context *c = j->c;
+    sp_step *step = j->step;
+    sp_value in[SP_MAX_OPERANDS];
+    const size_t most = SP_MIN(j->batch, total == SP_UNKNOWN ? total : total - step->first + 1);
+    in[0] = j->total;
+    step->size = 1;
+    sp_session_mark_blocked(&j->stage->session, true);
+    bool ok = j->totalled || sp_feed_next(step, j->operands, c, most, in);
+    sp_session_mark_blocked(&j->stage->session, false);
+    if (!ok || !step->size)
+        return ok;
+    if (!order_material(j, total))
+        return false;
+    const sp_value result = j->protocol(c, step, in);
+    if (step->flow == SP_FLOW_TOTAL)
+        j->total = step->first ? sp_add(c, j->total, result) : result;
+    else if (!emit(j, result))
+        return false;
+    sp_keep(c, mark, j->total);
+    step->first += step->size;
+    return sp_live(c);
+}
+
+static bool run_batches(job *j, sp_protocol *protocol)
+{
+    sp_step *step = j->step;
+    const size_t total = sp_feed_total(step);
+    const size_t mark = sp_mark(j->c);
+    j->protocol = protocol;
+    step->first = 0;
+    if (!prepare(j, total))
+        return false;
+    if (step->flow != SP_FLOW_TOTAL) {
+        memcpy(step->out.id, j->id, sizeof j->id);
+        if (!sp_stage_begin(j->stage, &step->out, NULL))
+            return false;
+    }
+    do {
+        if (!run_batch(j, total, mark))
+            return false;
+        sp_progress_show(step->first, total, step->flow == SP_FLOW_EACH ? "elements" : "rows");
+    } while (step->size == j->batch);
+    return true;
+}
+
+static bool check(job *j)
+{
+    sp_step *step = j->step;
+    for (size_t i = 0; i < step->count; i++)
+        step->in[i] = j->operands[i].header;
+    if (!sp_step_check(step, j->c->err))
+        return false;
+    step->out.sharing = j->place->sharing;
+    step->out.party = j->place->party;
+    step->out.parties = j->place->parties;
+    /* With no rows, or rows of nothing, there is nothing to take in runs. */
+    const sp_shape *first = step->count ? &step->in[0].shape : NULL;
+    if (step->flow != SP_FLOW_EACH && first && (!first->rank || !sp_shape_count(first)))
+        step->flow = SP_FLOW_WHOLE;
+    return true;
+}
+
+static bool any_open(const sp_step *step)
+{
+    for (size_t i = 0; i < step->count; i++)
+        if (sp_shape_is_open(&step->in[i].shape))
+            return true;
+    return false;
+}
+
+/* A rule that needs whole operands sees their unknown lengths first, and is asked again once they are known.
+ */
+static bool check_with_shapes(job *j)
+{
+    sp_error *err = j->c->err;
+    if (!sp_feed_settle_shapes(j->operands, j->step->count, err) || !check(j))
+        return false;
+    if (j->step->flow != SP_FLOW_WHOLE)
+        return true;
+    for (size_t i = 0; i < j->step->count; i++)
+        if (!j->operands[i].literal && !sp_operand_hold(&j->operands[i], 0, SP_UNKNOWN, err))
+            return false;
+    return !any_open(j->step) || check(j);
+}
+
+static bool check_proven(const job *j)
+{
+    return !sp_run_current().strict || sp_step_check_proven(j->step, j->c->err);
+}
+
+static sp_value total_then_finish(sp_context *c, const sp_step *step, const sp_value *in)
+{
+    const sp_value total = step->op->partial(c, step, in);
+    return step->op->protocol(c, step, &total);
+}
+
+static bool run(job *j)
+{
+    sp_step *step = j->step;
+    const sp_op *op = step->op;
+    const char *rounding = sp_args_get(step->args, "rounding");
+    if (!check_with_shapes(j))
+        return false;
+    j->c->nearest = rounding && strcmp(rounding, "nearest") == 0;
+    j->c->checked =
+        !j->c->scheme && step->out.type.kind != SP_RAW && !(step->count && step->in[0].type.kind == SP_RAW);
+    sp_lineage_of_step(j->agreement.lineage, j->stage->words, step, j->operands);
+    memcpy(j->id, j->agreement.lineage, sizeof j->id);
+    if (step->flow != SP_FLOW_TOTAL)
+        return check_proven(j) && run_batches(j, op->clear && !j->c->scheme ? op->clear
+                                                 : op->partial              ? total_then_finish
+                                                                            : op->protocol);
+    if (!run_batches(j, op->partial) || !check(j) || !check_proven(j))
+        return false;
+    j->totalled = true;
+    step->flow = SP_FLOW_WHOLE;
+    return run_batches(j, op->protocol);
+}
+
+/* An operand that the result did not need to its end must still be sound. */
+static bool finish_operands(job *j)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < j->step->count; i++)
+        if (!j->operands[i].literal && !sp_reader_skip(j->operands[i].reader, &total, j->c->err))
+            return false;
+    return true;
+}
+
+bool sp_evaluate(sp_stage *stage, sp_step *step, sp_operand *operands, const sp_header *place)
+{
+    job j = {stage, &stage->session.context, step, operands, place, .agreement.has_inputs = step->count > 0};
+    bool ok = run(&j) && finish_operands(&j) &&
+              (!j.agreed || sp_session_confirm(&stage->session, step->first)) &&
+              sp_writer_end(stage->writer, j.c->err);
+    sp_release(j.c, 0);
+    sp_plan_free(&j.full);
+    sp_plan_free(&j.other);
+    return ok;
+}

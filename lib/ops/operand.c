@@ -1,0 +1,244 @@
+#include "ops/operand.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "crypto/digest.h"
+#include "scheme/local.h"
+#include "stream/decimal.h"
+
+/* A tensor of up to so many elements is read whole as soon as it is met. */
+enum { SHORT_TENSOR = 1 << 14 };
+
+bool sp_operand_adopt(sp_operand *operand, sp_source *source, sp_error *err)
+{
+    *operand = (sp_operand){.source = source, .spool = -1};
+    return sp_reader_open(&operand->reader, source, err);
+}
+
+static bool open_one(sp_operand *operand, const char *word, sp_error *err)
+{
+    sp_int value = 0;
+    sp_source *source = NULL;
+    if (sp_decimal_parse(word, strlen(word), 0, &value) == SP_DECIMAL_INVALID)
+        return sp_source_open(&source, word, err) && sp_operand_adopt(operand, source, err);
+    operand->literal = word;
+    return access(word, F_OK) != 0 ||
+           sp_fail(err, EX_USAGE,
+                   "%s is both a number and a file; write ./%s for the file, or the number another way", word,
+                   word);
+}
+
+bool sp_operands_open(sp_operand *operands, const char *const *words, size_t count, sp_error *err)
+{
+    sp_source *eldest = NULL;
+    size_t standard = 0;
+    for (size_t i = 0; i < count; i++) {
+        standard += strcmp(words[i], "-") == 0;
+        if (standard > 1)
+            return sp_fail(err, EX_USAGE, "standard input is wanted twice; save it to a file first");
+        if (standard && strcmp(words[i], "-") == 0 && isatty(STDIN_FILENO))
+            return sp_fail(err, EX_USAGE,
+                           "an operand is missing, and standard input is a terminal; see --help");
+        if (!open_one(&operands[i], words[i], err))
+            return false;
+        if (eldest && operands[i].source)
+            sp_source_join(eldest, operands[i].source);
+        eldest = eldest ? eldest : operands[i].source;
+    }
+    return true;
+}
+
+static void close_spool(sp_operand *operand)
+{
+    if (operand->spool >= 0)
+        close(operand->spool);
+    operand->spool = -1;
+}
+
+void sp_operands_close(sp_operand *operands, size_t count)
+{
+    for (sp_operand *operand = operands; operand < operands + count; operand++) {
+        if (operand->source)
+            close_spool(operand);
+        sp_reader_close(operand->reader);
+        sp_source_close(operand->source);
+        free(operand->held);
+    }
+}
+
+const char *sp_operand_name(const sp_operand *operand)
+{
+    return operand->literal ? operand->literal : sp_source_name(operand->source);
+}
+
+static void settle_shape(sp_operand *operand, size_t total)
+{
+    sp_shape *shape = &operand->header.shape;
+    if (sp_shape_is_open(shape))
+        shape->dim[0] = total / sp_shape_row(shape);
+}
+
+/* Reads the elements that come after the `done` already read. */
+static bool read_on(sp_operand *operand, size_t done, void *data, size_t most, size_t *got, sp_error *err)
+{
+    const size_t size = sp_header_element_size(&operand->header);
+    *got = 0;
+    if (operand->spool >= 0) {
+        *got = SP_MIN(most, operand->spool_count - operand->spool_read);
+        operand->spool_read += *got;
+        return sp_file_read_at(operand->spool, data, *got * size,
+                               (off_t)((operand->spool_read - *got) * size)) ||
+               sp_fail(err, EX_IOERR, "cannot read the spool of %s: %s", sp_operand_name(operand),
+                       strerror(errno));
+    }
+    if (operand->ended)
+        return true;
+    if (!sp_reader_read(operand->reader, data, most, got, err))
+        return false;
+    operand->ended = *got < most || done + *got == sp_shape_count(&operand->header.shape);
+    if (operand->ended)
+        settle_shape(operand, done + *got);
+    return true;
+}
+
+bool sp_operand_hold(sp_operand *operand, size_t first, size_t end, sp_error *err)
+{
+    const size_t size = sp_header_element_size(&operand->header);
+    const size_t dropped = SP_MIN(first - operand->first, operand->count);
+    operand->first += dropped;
+    operand->count -= dropped;
+    if (dropped)
+        memmove(operand->held, operand->held + dropped * size, operand->count * size);
+    /* The buffer grows with what arrives, not with what a header promises. */
+    for (size_t got = 1; got && operand->first + operand->count < end; operand->count += got) {
+        const size_t step =
+            SP_MIN(end - operand->first - operand->count, SP_MAX(operand->count / 2, SHORT_TENSOR));
+        if ((operand->count + step) * size > operand->capacity) {
+            uint8_t *held = realloc(operand->held, (operand->count + step) * size);
+            if (!held)
+                return sp_fail_memory(err);
+            operand->held = held;
+            operand->capacity = (operand->count + step) * size;
+        }
+        if (!read_on(operand, operand->first + operand->count, operand->held + operand->count * size, step,
+                     &got, err))
+            return false;
+    }
+    return true;
+}
+
+bool sp_operand_next(sp_operand *operand, bool *found, sp_error *err)
+{
+    sp_header header;
+    operand->position = 0;
+    if (!sp_reader_next(operand->reader, &header, found, err))
+        return false;
+    if (!*found)
+        return true;
+    close_spool(operand);
+    operand->header = header;
+    operand->tensors++;
+    operand->first = operand->count = 0;
+    operand->ended = false;
+    /* An unknown number of rows is known to be more than one afterwards, so it cannot be one that broadcasts.
+     */
+    if (sp_shape_is_open(&header.shape))
+        return sp_operand_hold(operand, 0, SP_MAX(SHORT_TENSOR, sp_shape_row(&header.shape)) + 1, err);
+    return sp_shape_count(&header.shape) > SHORT_TENSOR || sp_operand_hold(operand, 0, SHORT_TENSOR, err);
+}
+
+bool sp_operand_is_held(const sp_operand *operand)
+{
+    return operand->ended && !operand->first && operand->count == sp_shape_count(&operand->header.shape);
+}
+
+static void survey(const sp_ring *ring, const void *data, size_t count, sp_digest *digest, sp_range *range)
+{
+    if (!count)
+        return;
+    sp_digest_bytes(digest, data, count * ring->size);
+    if (!range->known)
+        *range = sp_range_between(sp_ring_load(ring, data, 0), sp_ring_load(ring, data, 0));
+    if (sp_ring_is_integer(ring))
+        ring->bounds(data, count, &range->lo, &range->hi);
+}
+
+bool sp_operand_fingerprint(sp_operand *operand, sp_error *err)
+{
+    sp_header *header = &operand->header;
+    const sp_ring *ring = sp_type_ring(header->type);
+    sp_uint chunk[4096];
+    sp_range range = {0};
+    sp_digest digest;
+    sp_digest_start(&digest, "public tensor");
+    survey(ring, operand->held, operand->count, &digest, &range);
+    int spool = -1;
+    size_t spooled = 0;
+    bool ok = operand->ended || sp_file_scratch(&spool, err);
+    for (size_t got = 0; ok && !operand->ended; spooled += got) {
+        ok = read_on(operand, operand->count + spooled, chunk, SP_COUNT(chunk), &got, err) &&
+             (sp_file_write(spool, chunk, got * ring->size) ||
+              sp_fail(err, EX_IOERR, "cannot spool %s: %s; make room in TMPDIR", sp_operand_name(operand),
+                      strerror(errno)));
+        survey(ring, chunk, got, &digest, &range);
+    }
+    operand->spool = spool;
+    operand->spool_read = 0;
+    operand->spool_count = spooled;
+    sp_digest_finish(&digest, operand->digest, sizeof operand->digest);
+    if (!ok || header->type.kind == SP_RAW || header->type.kind == SP_BIT)
+        return ok;
+    if (range.lo <= -sp_value_limit(ring->bits) || range.hi >= sp_value_limit(ring->bits))
+        return sp_fail(err, EX_DATAERR, "%s holds a value that has overflowed; use --ring 128",
+                       sp_operand_name(operand));
+    /* Every party has this tensor, so its extremes are no secret. */
+    if (!header->range.known)
+        header->range = range.known ? range : sp_range_between(0, 0);
+    return true;
+}
+
+sp_value sp_operand_held(const sp_operand *operand)
+{
+    return (sp_value){sp_type_ring(operand->header.type),
+                      operand->count,
+                      operand->header.sharing != SP_PUBLIC,
+                      {operand->held}};
+}
+
+sp_value sp_operand_take(sp_operand *operand, sp_context *c, size_t most)
+{
+    const sp_value held = sp_operand_held(operand);
+    const size_t skipped = SP_MIN(operand->position, held.n);
+    const size_t ready = SP_MIN(most, held.n - skipped);
+    if (ready == most || sp_operand_is_held(operand)) {
+        operand->position += ready;
+        return sp_span(held, skipped, ready);
+    }
+    sp_value out = sp_new(c, held.ring, most, held.secret);
+    size_t got = 0;
+    if (sp_live(c) && ready)
+        memcpy(out.part[0], sp_at(held, 0, skipped), ready * held.ring->size);
+    if (!sp_live(c) ||
+        !read_on(operand, operand->position + ready, sp_at(out, 0, ready), most - ready, &got, c->err))
+        return sp_span(out, 0, 0);
+    operand->position += ready + got;
+    return sp_span(out, 0, ready + got);
+}
+
+bool sp_operand_check_party(const sp_operand *operand, sp_error *err)
+{
+    const sp_run run = sp_run_current();
+    const sp_header *header = &operand->header;
+    if (!run.active || header->sharing == SP_PUBLIC ||
+        (header->party == run.party && header->parties == run.parties))
+        return true;
+    return sp_fail(
+        err, EX_DATAERR,
+        "%s is the share of party %u of %u, but this is party %u of %u; keep each party's files under "
+        "\"$TMPDIR\", or give each a directory with partyrun --dir 'site{party}'",
+        sp_operand_name(operand), header->party, header->parties, run.party, run.parties);
+}

@@ -1,0 +1,14 @@
+/* The type and range of a product of the first two operands, whether elementwise, matrix or convolution. */
+#ifndef SP_OPS_PRODUCT_H
+#define SP_OPS_PRODUCT_H
+
+#include "ops/op.h"
+
+/* The finer of the two scales, or with --exact their sum. */
+SP_CHECKED bool sp_rule_product_type(sp_step *step, sp_error *err);
+/* The bits that truncation takes off the raw product. */
+unsigned sp_product_shift(const sp_step *step);
+/* The range of a sum of `terms` products, after truncation. */
+sp_range sp_bound_products(const sp_step *step, const sp_range *in, size_t terms);
+
+#endif

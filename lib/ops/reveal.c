@@ -1,0 +1,182 @@
+#include "ops/reveal.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "ops/lineage.h"
+#include "ops/stage.h"
+
+enum { LOCAL_BATCH = 1 << 14, TALKING_BATCH = 1 << 17 };
+
+typedef struct {
+    sp_stage stage;
+    sp_context *c;
+    sp_operand shares[SP_MAX_PARTIES];
+    size_t count;
+} opening;
+
+static sp_header made_public(sp_header header)
+{
+    header.sharing = SP_PUBLIC;
+    return header;
+}
+
+static void describe(const sp_header *header, uint8_t out[SP_ID_BYTES])
+{
+    sp_digest digest;
+    sp_digest_start(&digest, "header");
+    sp_lineage_add_header(&digest, header);
+    sp_digest_finish(&digest, out, SP_ID_BYTES);
+}
+
+static bool check_pair(const sp_operand *a, const sp_operand *b, sp_error *err)
+{
+    uint8_t descriptions[2][SP_ID_BYTES];
+    const char *one = sp_operand_name(a);
+    const char *other = sp_operand_name(b);
+    if (a->header.sharing == SP_PUBLIC || b->header.sharing == SP_PUBLIC)
+        return sp_fail(err, EX_DATAERR, "%s is public, not a share; print it with fpdecode",
+                       a->header.sharing == SP_PUBLIC ? one : other);
+    if (memcmp(a->header.id, b->header.id, SP_ID_BYTES) != 0)
+        return sp_fail(
+            err, EX_DATAERR,
+            "%s and %s are shares of different sharings; check that every party ran the same steps on "
+            "the same public values",
+            one, other);
+    if (a->header.party == b->header.party)
+        return sp_fail(err, EX_DATAERR,
+                       "%s and %s are the same share, that of party %u; give each party's once", one, other,
+                       a->header.party);
+    describe(&a->header, descriptions[0]);
+    describe(&b->header, descriptions[1]);
+    return memcmp(descriptions[0], descriptions[1], SP_ID_BYTES) == 0 ||
+           sp_fail(err, EX_DATAERR,
+                   "%s and %s describe their tensor differently, so one is damaged; copy it again", one,
+                   other);
+}
+
+static bool check_complete(const opening *self, sp_error *err)
+{
+    unsigned present = 0;
+    for (size_t i = 0; i < self->count; i++) {
+        present |= 1U << self->shares[i].header.party;
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (!check_pair(&self->shares[earlier], &self->shares[i], err))
+                return false;
+    }
+    const unsigned parties = self->shares[0].header.parties;
+    return self->count == parties ||
+           sp_fail(err, EX_DATAERR,
+                   "only %zu of %u shares were given, and party %d's is missing; give all of them%s",
+                   self->count, parties, __builtin_ctz(~present),
+                   self->count == 1 ? ", or use --peer or partyrun" : "");
+}
+
+static bool add_up(opening *self, sp_error *err)
+{
+    sp_context *c = self->c;
+    const sp_header header = made_public(self->shares[0].header);
+    sp_session_adopt(&self->stage.session, &self->shares[0].header);
+    bool ok = check_complete(self, err) && sp_stage_begin(&self->stage, &header, NULL);
+    for (size_t got = LOCAL_BATCH; ok && got == LOCAL_BATCH; sp_release(c, 0)) {
+        sp_value sum = sp_operand_take(&self->shares[0], c, LOCAL_BATCH);
+        got = sum.n;
+        for (size_t i = 1; ok && i < self->count; i++) {
+            const sp_value next = sp_operand_take(&self->shares[i], c, LOCAL_BATCH);
+            ok = next.n == got ||
+                 sp_fail(err, EX_DATAERR, "the shares differ in length, so one is damaged; copy it again");
+            sum = sp_add(c, sum, next);
+        }
+        ok = sp_stage_write(&self->stage, sum);
+        sp_progress_show(self->shares[0].position, sp_shape_count(&header.shape), "elements");
+    }
+    return ok && sp_writer_end(self->stage.writer, err);
+}
+
+static bool meet(opening *self, unsigned to, sp_error *err)
+{
+    sp_agreement agreement = {.has_inputs = true};
+    uint8_t unused_id[SP_ID_BYTES];
+    sp_digest digest;
+    sp_digest_start(&digest, "reveal");
+    sp_digest_number(&digest, to);
+    sp_lineage_add_header(&digest, &self->shares[0].header);
+    sp_digest_finish(&digest, agreement.lineage, sizeof agreement.lineage);
+    return sp_operand_check_party(&self->shares[0], err) &&
+           sp_session_agree(&self->stage.session, &agreement, unused_id);
+}
+
+/* A public tensor is passed on as if it had been opened, so that a rehearsal goes as the real run does. */
+static bool open_together(opening *self, const sp_args *args, sp_error *err)
+{
+    sp_context *c = self->c;
+    sp_operand *share = &self->shares[0];
+    const sp_header header = made_public(share->header);
+    const bool secret = share->header.sharing != SP_PUBLIC;
+    const sp_run run = sp_run_current();
+    const char *recipient = sp_args_get(args, "to");
+    unsigned to = SP_EVERYONE;
+    if (secret && !sp_link_available(args))
+        return check_complete(self, err);
+    if (sp_type_is_float(header.type))
+        return sp_fail(err, EX_DATAERR, "floats are never secret; print them with fpdecode");
+    sp_session_adopt(&self->stage.session, &share->header);
+    if (recipient && (secret || run.active) &&
+        !sp_run_find_party("to", recipient, secret ? c->parties : run.parties, &to, err))
+        return false;
+    const bool learns = to == SP_EVERYONE || to == (secret ? c->party : run.party);
+    bool ok = (!secret || meet(self, to, err)) && (!learns || sp_stage_begin(&self->stage, &header, NULL));
+    for (size_t got = TALKING_BATCH; ok && got == TALKING_BATCH; sp_release(c, 0)) {
+        sp_session_mark_blocked(&self->stage.session, true);
+        const sp_value x = sp_operand_take(share, c, TALKING_BATCH);
+        sp_session_mark_blocked(&self->stage.session, false);
+        got = x.n;
+        const sp_value opened = got ? sp_open(c, x, to) : x;
+        ok = learns ? sp_stage_write(&self->stage, opened) : sp_live(c);
+        sp_progress_show(share->position, sp_shape_count(&header.shape), "elements");
+    }
+    return ok && (!secret || sp_session_confirm(&self->stage.session, share->position)) &&
+           (!learns || sp_writer_end(self->stage.writer, err));
+}
+
+static bool walk_tensors(opening *self, const sp_args *args, sp_error *err)
+{
+    for (;;) {
+        size_t present = 0;
+        for (size_t i = 0; i < self->count; i++) {
+            bool found = false;
+            if (self->shares[i].literal)
+                return sp_fail(err, EX_USAGE, "%s is a number, not a share; name a file",
+                               self->shares[i].literal);
+            sp_session_mark_blocked(&self->stage.session, true);
+            if (!sp_operand_next(&self->shares[i], &found, err))
+                return false;
+            present += found;
+        }
+        if (!present)
+            return true;
+        if (present < self->count)
+            return sp_fail(err, EX_DATAERR,
+                           "the streams hold different numbers of tensors; give shares of one stream");
+        if (!(self->count > 1 ? add_up(self, err) : open_together(self, args, err)))
+            return false;
+    }
+}
+
+bool sp_reveal(const sp_args *args, sp_error *err)
+{
+    if (args->operand_count > SP_MAX_PARTIES)
+        return sp_fail(err, EX_USAGE, "there are at most %d shares; give one for each party", SP_MAX_PARTIES);
+    if (args->operand_count > 1 && (sp_args_has(args, "to") || sp_args_has(args, "peer")))
+        return sp_fail(err, EX_USAGE,
+                       "--to and --peer go with one share, this party's; drop them or the others");
+    opening self = {.c = &self.stage.session.context, .count = SP_MAX(args->operand_count, 1)};
+    const char *const *words =
+        args->operand_count ? (const char *const *)args->operands : (const char *[]){"-"};
+    bool ok = sp_stage_open(&self.stage, "reveal", NULL, args, err) &&
+              sp_stage_check_input(&self.stage, words[0]) &&
+              sp_operands_open(self.shares, words, self.count, err) && walk_tensors(&self, args, err);
+    ok = sp_stage_close(&self.stage) && ok;
+    sp_operands_close(self.shares, self.count);
+    return ok;
+}

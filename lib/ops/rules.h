@@ -1,0 +1,52 @@
+/* What the rules, bounds and protocols of many rows have in common. */
+#ifndef SP_OPS_RULES_H
+#define SP_OPS_RULES_H
+
+#include "ops/op.h"
+
+/* Zeroed room for step->detail; NULL, with the error set, when memory runs out. */
+void *sp_rule_detail(sp_step *step, size_t size, sp_error *err);
+/* Reads a decimal option as a value of `type`, and leaves *value alone if it was not given. */
+SP_CHECKED bool sp_rule_number(const sp_step *step, const char *option, sp_type type, sp_int *value,
+                               sp_error *err);
+SP_CHECKED bool sp_rule_require(const sp_step *step, const char *option, sp_error *err);
+/* Reads up to `most` whole numbers between commas; *count is 0 if the option was not given. */
+SP_CHECKED bool sp_rule_integers(const sp_step *step, const char *option, int64_t least, int64_t *values,
+                                 size_t most, size_t *count, sp_error *err);
+/* Reads --axis, for a tensor of that rank. *axis is `rank` for "all", which only `all_allowed` permits. */
+SP_CHECKED bool sp_rule_axis(const sp_step *step, size_t rank, int64_t fallback, bool all_allowed,
+                             size_t *axis, sp_error *err);
+
+/* The one type that holds operands `from` and up: sets out.type and step->frac. Bits count as integers. */
+SP_CHECKED bool sp_rule_common_type(sp_step *step, size_t from, sp_error *err);
+/* Makes out.type fixed point, for a result that is not a whole number; refuses raw operands. */
+SP_CHECKED bool sp_rule_real_type(sp_step *step, sp_error *err);
+SP_CHECKED bool sp_rule_refuse_raw(const sp_step *step, sp_error *err);
+/* Sets out.shape by broadcasting, and keeps the column names that still mean something. */
+SP_CHECKED bool sp_rule_broadcast(sp_step *step, sp_error *err);
+/* Both of those. */
+SP_CHECKED bool sp_rule_elementwise(sp_step *step, sp_error *err);
+/* Gives the result a copy of these columns, which the rule may then change; NULL columns are left blank. */
+sp_column *sp_rule_columns(sp_step *step, const sp_column *columns, size_t count, sp_error *err);
+/* The same with their names alone. */
+SP_CHECKED bool sp_rule_column_names(sp_step *step, const sp_header *from, sp_error *err);
+/* Encodes literal operand i again, with `frac` fraction bits. */
+SP_CHECKED bool sp_rule_rescale_literal(sp_step *step, size_t i, unsigned frac, sp_error *err);
+
+/* For a value on the way to the result: if it could overflow, a range that makes the step be refused. */
+sp_range sp_bound_guard(const sp_step *step, sp_range range);
+/* Operand i's range at the scale step->frac, guarded. */
+sp_range sp_bound_aligned(const sp_step *step, const sp_range *in, size_t i);
+/* The hull of all the operands from `from` on, aligned. */
+sp_range sp_bound_hull(const sp_step *step, const sp_range *in, size_t from);
+/* Real bounds on an approximated result, widened by the error that sharepipe-numbers(7) allows. */
+sp_range sp_bound_reals(const sp_step *step, sp_range from, double lo, double hi);
+double sp_bound_real(sp_int value, unsigned frac);
+
+/* Operand i as numbers, if it is bits; and the same at the scale step->frac. */
+sp_value sp_operand_number(sp_context *c, const sp_step *step, const sp_value *in, size_t i);
+sp_value sp_operand_aligned(sp_context *c, const sp_step *step, const sp_value *in, size_t i);
+/* Lanes that are 1 where operand i is not 0. */
+sp_value sp_operand_truth(sp_context *c, const sp_step *step, const sp_value *in, size_t i);
+
+#endif

@@ -1,0 +1,96 @@
+#include "ops/share.h"
+
+#include <sodium.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "scheme/primitives.h"
+#include "stream/writer.h"
+
+enum { BATCH = 1 << 15 };
+
+typedef struct {
+    sp_operand input;
+    sp_context context;
+    sp_generator pairs[SP_MAX_PARTIES];
+    sp_sink *sinks[SP_MAX_PARTIES];
+    sp_writer *writers[SP_MAX_PARTIES];
+} splitter;
+
+bool sp_share_next(sp_operand *input, const sp_args *args, bool *found, sp_error *err)
+{
+    sp_header *header = &input->header;
+    const char *name = sp_args_get(args, "name");
+    if (name && (strlen(name) > SP_MAX_NAME || !sp_text_is_utf8(name, strlen(name))))
+        return sp_fail(err, EX_USAGE, "--name must be UTF-8 of at most %d bytes; choose another",
+                       SP_MAX_NAME);
+    if (!sp_operand_next(input, found, err))
+        return false;
+    header->name = header->name ? header->name : name;
+    if (*found && sp_type_is_float(header->type))
+        return sp_fail(err, EX_DATAERR, "floats cannot be shared; turn them into fixed point with fpencode");
+    return !*found || header->sharing == SP_PUBLIC ||
+           sp_fail(err, EX_DATAERR, "%s is a share already; pass it on as it is", sp_operand_name(input));
+}
+
+/* Party 0 gets the elements, less the others' shares, each of which is just a seed. */
+static bool split_tensor(splitter *self, sp_error *err)
+{
+    sp_context *c = &self->context;
+    sp_header header = self->input.header;
+    header.sharing = c->scheme->sharing;
+    header.parties = c->parties;
+    randombytes_buf(header.id, sizeof header.id);
+    bool ok = true;
+    for (header.party = 0; ok && header.party < c->parties; header.party++) {
+        sp_seed seed = sp_seed_fresh(SP_CHACHA20);
+        sp_generator_start(&self->pairs[header.party], &seed);
+        ok = sp_writer_begin(self->writers[header.party], &header, header.party ? &seed : NULL, err);
+        sodium_memzero(&seed, sizeof seed);
+    }
+    for (size_t got = BATCH; ok && got == BATCH; sp_release(c, 0)) {
+        const sp_value share = sp_input(c, 0, sp_operand_take(&self->input, c, BATCH));
+        got = share.n;
+        ok = sp_live(c);
+        for (unsigned party = c->parties; ok && party--;)
+            ok = sp_writer_write(self->writers[party], share.part[0], got, err);
+        sp_progress_show(self->input.position, sp_shape_count(&header.shape), "elements");
+    }
+    for (unsigned party = 0; ok && party < c->parties; party++)
+        ok = sp_writer_end(self->writers[party], err);
+    return ok;
+}
+
+static bool split(splitter *self, const sp_args *args, sp_error *err)
+{
+    const unsigned parties = self->context.parties;
+    bool ok = sp_operands_open(&self->input, (const char *[]){"-"}, 1, err) &&
+              sp_sink_open_operands(self->sinks, args, SP_SINK_BINARY | SP_SINK_SECRET, err);
+    for (unsigned party = 0; ok && party < parties; party++)
+        ok = sp_writer_open(&self->writers[party], self->sinks[party], err);
+    for (bool found = true; ok && found;)
+        ok = sp_share_next(&self->input, args, &found, err) && (!found || split_tensor(self, err));
+    for (unsigned party = 0; ok && party < parties; party++)
+        ok = sp_writer_finish(self->writers[party], err);
+    for (unsigned party = 0; ok && party < parties; party++)
+        ok = sp_sink_commit(self->sinks[party], err);
+    return ok;
+}
+
+bool sp_share_to_files(const sp_args *args, sp_error *err)
+{
+    if (args->operand_count < 2 || args->operand_count > SP_MAX_PARTIES)
+        return sp_fail(err, EX_USAGE, "a sharing needs 2 to %d parties; name an output for each",
+                       SP_MAX_PARTIES);
+    splitter self = {.context = {&sp_additive, 0, (unsigned)args->operand_count, err, .pairs = self.pairs}};
+    const bool ok = split(&self, args, err);
+    for (unsigned party = 0; party < SP_MAX_PARTIES; party++) {
+        sp_writer_close(self.writers[party]);
+        sp_sink_close(self.sinks[party]);
+    }
+    sp_operands_close(&self.input, 1);
+    sp_context_free(&self.context);
+    sodium_memzero(self.pairs, sizeof self.pairs);
+    return ok;
+}

@@ -1,0 +1,15 @@
+/* The two ways in which private data becomes shares. */
+#ifndef SP_OPS_SHARE_H
+#define SP_OPS_SHARE_H
+
+#include "ops/operand.h"
+
+/* Splits standard input into one stream for each operand. */
+SP_CHECKED bool sp_share_to_files(const sp_args *args, sp_error *err);
+/* Takes part in sharing what --from names, and writes this party's share. */
+SP_CHECKED bool sp_share_from(const sp_args *args, sp_error *err);
+
+/* Goes on to the next tensor, which must be fit to share, and gives it --name if it has none. */
+SP_CHECKED bool sp_share_next(sp_operand *input, const sp_args *args, bool *found, sp_error *err);
+
+#endif

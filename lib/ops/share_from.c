@@ -1,0 +1,255 @@
+/* share --from: an owner tells the others each tensor's header and length, and they all get shares. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "ops/share.h"
+#include "ops/stack.h"
+#include "ops/stage.h"
+#include "scheme/primitives.h"
+#include "stream/header_pack.h"
+
+enum { BATCH = 1 << 15 };
+
+typedef struct {
+    sp_stage stage;
+    sp_context *c;
+    sp_header place;
+    unsigned from; /* or SP_EVERYONE */
+    sp_agreement agreement;
+    sp_operand input;
+    pid_t child;
+    sp_pool pool;
+} sharing;
+
+static bool owns(const sharing *self, unsigned party)
+{
+    return self->from == SP_EVERYONE || self->from == party;
+}
+
+static bool start_command(sharing *self, char **words, sp_error *err)
+{
+    int ends[2];
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t ignored;
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return sp_fail(err, EX_OSERR, "cannot make a pipe: %s", strerror(errno));
+    sigemptyset(&ignored);
+    sigaddset(&ignored, SIGPIPE);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &ignored);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    const int failure = posix_spawnp(&self->child, words[0], &actions, &attributes, words, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    close(ends[1]);
+    sp_source *source = NULL;
+    if (!sp_source_adopt(&source, ends[0], "the command's output", err) ||
+        !sp_operand_adopt(&self->input, source, err))
+        return false;
+    self->child = failure ? 0 : self->child;
+    return !failure || sp_fail(err, EX_NOINPUT, "cannot run %s: %s; check its name and PATH", words[0],
+                               strerror(failure));
+}
+
+/* A command that failed explains a cut stream better than the cut does, and spoils even a whole one. */
+static bool await_command(sharing *self, sp_error *err)
+{
+    int status = 0;
+    const pid_t child = self->child;
+    const bool was_cut = err->status == EX_DATAERR && err->consequence;
+    self->child = 0;
+    if (child && err->status && !was_cut)
+        kill(child, SIGTERM);
+    if (!child || waitpid(child, &status, 0) < 0 || !status || (err->status && !was_cut))
+        return !err->status;
+    *err = (sp_error){0};
+    status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return sp_fail(err, status, "%s ended with status %d, so its data was not shared; mend that first",
+                   self->stage.session.args->operands[0], status);
+}
+
+/* The owner sends the same bytes to all the others, who get them in `data`. */
+static bool announce(sharing *self, unsigned owner, void *data, size_t size)
+{
+    sp_context *c = self->c;
+    sp_transfer transfers[SP_MAX_PARTIES];
+    size_t count = 0;
+    for (unsigned other = 0; other < c->parties; other++)
+        if (c->party == owner && other != owner)
+            transfers[count++] = (sp_transfer){other, data, size};
+    if (c->party != owner)
+        transfers[count++] = (sp_transfer){owner, NULL, 0, data, size};
+    *(c->party == owner ? &c->spent.sent : &c->spent.received) += count * size;
+    return sp_live(c) && sp_link_transfer(c->link, transfers, count, c->err);
+}
+
+/* A size of 0 says that the owner has no more tensors. */
+static bool send_header(sharing *self, bool found)
+{
+    sp_packer packer;
+    sp_packer_start(&packer);
+    if (found)
+        sp_header_pack(&packer, &self->input.header, NULL);
+    uint64_t size = packer.buffer.size;
+    bool ok = (!packer.out_of_memory || sp_fail_memory(self->c->err)) &&
+              announce(self, self->c->party, &size, sizeof size) &&
+              announce(self, self->c->party, packer.buffer.data, size);
+    sp_packer_free(&packer);
+    return ok;
+}
+
+static bool receive_header(sharing *self, unsigned owner, sp_header *header, bool *found)
+{
+    sp_error *err = self->c->err;
+    uint64_t size = 0;
+    if (!announce(self, owner, &size, sizeof size))
+        return false;
+    *found = size > 0;
+    if (!*found)
+        return true;
+    char *bytes = size <= SP_MAX_HEADER_BYTES ? sp_pool_alloc(&self->pool, size, 1) : NULL;
+    msgpack_unpacked map = {0};
+    sp_seed seed;
+    bool seeded = false;
+    bool ok = bytes && announce(self, owner, bytes, size) &&
+              msgpack_unpack_next(&map, bytes, size, NULL) == MSGPACK_UNPACK_SUCCESS &&
+              sp_header_unpack(&map.data, &self->pool, header, &seeded, &seed, err) &&
+              !sp_type_is_float(header->type);
+    msgpack_unpacked_destroy(&map);
+    return ok ||
+           sp_fail(err, EX_PROTOCOL, "party %u sent no valid header; check that all run one version", owner);
+}
+
+static bool trade_headers(sharing *self, sp_header *header, bool *more)
+{
+    sp_context *c = self->c;
+    sp_header headers[SP_MAX_PARTIES];
+    bool found[SP_MAX_PARTIES] = {0};
+    if (owns(self, c->party)) {
+        bool *mine = &found[c->party];
+        if (!sp_share_next(&self->input, self->stage.session.args, mine, c->err) ||
+            (!*mine && !await_command(self, c->err)) || !send_header(self, *mine))
+            return false;
+        headers[c->party] = self->input.header;
+    }
+    const unsigned first = self->from == SP_EVERYONE ? 0 : self->from;
+    for (unsigned party = 0; party < c->parties; party++) {
+        if (owns(self, party) && party != c->party &&
+            !receive_header(self, party, &headers[party], &found[party]))
+            return false;
+        if (owns(self, party) && found[party] != found[first])
+            return sp_fail(c->err, EX_PROTOCOL,
+                           "parties 0 and %u have different numbers of tensors; see tensorinfo", party);
+    }
+    *more = found[first];
+    if (*more)
+        *header = headers[first];
+    return !*more || self->from != SP_EVERYONE ||
+           sp_stack_parties(header, headers, c->parties, &self->pool, c->err);
+}
+
+/* The owner announces each batch, and a short one only after it has checked the tensor's trailer. */
+static bool share_rows(sharing *self, unsigned owner, const sp_ring *ring, bool seeded)
+{
+    sp_context *c = self->c;
+    size_t done = 0;
+    for (uint64_t count = BATCH; count == BATCH; sp_release(c, 0)) {
+        sp_value x = {ring};
+        if (c->party == owner)
+            x = sp_operand_take(&self->input, c, BATCH);
+        count = x.n;
+        if (!announce(self, owner, &count, sizeof count))
+            return false;
+        x.n = count = SP_MIN(count, BATCH);
+        if (!c->scheme) {
+            x = c->party == owner ? x : sp_new(c, ring, count, false);
+            if (!announce(self, owner, x.part[0], count * ring->size))
+                return false;
+        } else if (!seeded) {
+            x = sp_input(c, owner, x);
+        }
+        if (!sp_stage_write(&self->stage, x))
+            return false;
+        sp_progress_show(done += count, SP_UNKNOWN, "elements");
+    }
+    return true;
+}
+
+static bool share_tensor(sharing *self, sp_header *header)
+{
+    sp_context *c = self->c;
+    header->sharing = self->place.sharing;
+    header->party = c->party;
+    header->parties = c->parties;
+    memcpy(header->id, self->place.id, sizeof header->id);
+    const bool seeded = c->scheme && c->scheme->seeds_inputs && !owns(self, c->party);
+    bool ok = sp_stage_begin(&self->stage, header, seeded ? &c->pairs[self->from].seed : NULL);
+    for (unsigned owner = 0; ok && owner < c->parties; owner++)
+        ok = !owns(self, owner) || share_rows(self, owner, sp_type_ring(header->type), seeded);
+    return ok && sp_writer_end(self->stage.writer, c->err);
+}
+
+static bool find_owner(sharing *self, const sp_args *args, sp_error *err)
+{
+    const char *from = sp_args_get(args, "from");
+    self->from = SP_EVERYONE;
+    if (!sp_stage_place(&self->stage, &self->place) ||
+        (strcmp(from, "all") != 0 && !sp_run_find_party("from", from, self->place.parties, &self->from, err)))
+        return false;
+    if (sp_args_has(args, "public"))
+        self->place.sharing = SP_PUBLIC;
+    sp_session_adopt(&self->stage.session, &self->place);
+    sp_digest digest;
+    sp_digest_start(&digest, "share");
+    sp_digest_number(&digest, self->from);
+    sp_digest_number(&digest, self->place.sharing);
+    sp_digest_text(&digest, sp_args_get(args, "name"));
+    sp_digest_finish(&digest, self->agreement.lineage, sizeof self->agreement.lineage);
+    return true;
+}
+
+static bool take_part(sharing *self, const sp_args *args, sp_error *err)
+{
+    sp_session *session = &self->stage.session;
+    if (!find_owner(self, args, err))
+        return false;
+    if (owns(self, self->c->party) &&
+        !(args->operand_count ? start_command(self, args->operands, err)
+                              : sp_stage_check_input(&self->stage, "-") &&
+                                    sp_operands_open(&self->input, (const char *[]){"-"}, 1, err)))
+        return false;
+    bool ok = sp_session_agree(session, &self->agreement, self->place.id);
+    for (bool more = true, first = true; ok && more; first = false) {
+        sp_header header;
+        ok = trade_headers(self, &header, &more) &&
+             (!more || ((first || sp_session_agree(session, &self->agreement, self->place.id)) &&
+                        share_tensor(self, &header)));
+        sp_pool_free(&self->pool);
+    }
+    return ok;
+}
+
+bool sp_share_from(const sp_args *args, sp_error *err)
+{
+    sharing self = {.c = &self.stage.session.context};
+    char words[48] = "--from ";
+    strncat(words, sp_args_get(args, "from"), 32);
+    if (args->before_dashes)
+        return sp_fail(err, EX_USAGE,
+                       "--from takes no outputs; redirect the share, and put a command after --");
+    bool ok = sp_stage_open(&self.stage, "share", words, args, err) && take_part(&self, args, err);
+    ok = await_command(&self, err) && ok;
+    ok = sp_stage_close(&self.stage) && ok;
+    sp_operands_close(&self.input, 1);
+    return ok;
+}

@@ -1,0 +1,64 @@
+#include <string.h>
+
+#include "ops/families.h"
+
+const sp_family *const sp_families[] = {
+    &sp_addshares, &sp_subshares, &sp_mulbeaver, &sp_foldshares, &sp_castshares, &sp_tensorcut, NULL,
+};
+
+/* One list for all commands, so that an option means the same in each. */
+const sp_option sp_op_options[] = {
+    {"axis", "N|all", "the axis to work along; negative counts from the last"},
+    {"axes", "N,N...", "the old axes in their new order"},
+    {"shape", "DIMS", "the result's shape, such as 3x4"},
+    {"name", "NAME", "the tensor's name"},
+    {"columns", "LIST", "columns by name or position, from 1"},
+    {"rows", "LIST", "rows by position, from 1, such as 1-10,15"},
+    {"slice", "START:STOP[:STEP]", "indices along --axis, from 0, as in Python"},
+    {"index", "I", "one index along --axis, from 0; the axis is dropped"},
+    {"ring", "64|128", "bits in a ring element"},
+    {"frac", "F", "fraction bits"},
+    {"int", NULL, "exact integers"},
+    {"raw", NULL, "the bare ring elements"},
+    {"as-frac", "F", "take raw elements to have F fraction bits"},
+    {"range", "LO:HI", "check in secret that all values lie within"},
+    {"assume", "LO:HI", "declare a range without checking it"},
+    {"exact", NULL, "keep all fraction bits, and skip the truncation"},
+    {"rounding", "fast|nearest", "to the floor or one more (fast), or always to the nearest"},
+    {"min", "LO", "the least value"},
+    {"max", "HI", "the greatest value"},
+    {"exponent", "E", "the power, a decimal number"},
+    {"ddof", "N", "divide by the count less N (1)"},
+    {"shift", "N", "how many bits to shift by"},
+    {"bit", "N", "which bit, from 0 for the lowest"},
+    {"width", "N", "how many of the lowest bits (all)"},
+    {"kernel", "K[,K]", "the window's size"},
+    {"stride", "S[,S]", "the step between windows"},
+    {"padding", "P[,P...]", "elements to add before and after each axis"},
+    {"output-padding", "P[,P]", "more elements at the end of each axis of the result"},
+    {"dilation", "D[,D]", "the step inside a window (1)"},
+    {"groups", "G", "how many groups the channels form (1)"},
+    {"value", "V", "the value to fill with (0)"},
+    {"seed", "N", "fill with repeatable public random values"},
+    {"probability", "P", "the chance of a 1 (0.5)"},
+    {0},
+};
+
+bool sp_op_takes(const sp_op *op, const char *option)
+{
+    const size_t length = strlen(option);
+    for (const char *at = op->options; at && (at = strstr(at, option)); at += length)
+        if ((at == op->options || at[-1] == ' ') && (at[length] == ' ' || !at[length]))
+            return true;
+    return false;
+}
+
+void sp_op_arity(const sp_op *op, size_t *least, size_t *most)
+{
+    size_t words = op->operands[0] != '\0';
+    for (const char *at = op->operands; *at; at++)
+        words += *at == ' ';
+    const bool open = strstr(op->operands, "...") != NULL;
+    *least = words - open;
+    *most = open ? SP_MAX_OPERANDS : words;
+}

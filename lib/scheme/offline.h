@@ -1,0 +1,10 @@
+/* The dealer's work ahead of time. Each operand is one party's output. */
+#ifndef SP_SCHEME_OFFLINE_H
+#define SP_SCHEME_OFFLINE_H
+
+#include "base/options.h"
+
+/* Triple files with what --count and --kind ask for, or with --tensors one triple as raw shares. */
+SP_CHECKED bool sp_deal_offline(const sp_args *args, sp_error *err);
+
+#endif
