@@ -108,7 +108,7 @@ static const char *advise_on_separators(sp_cell cell, bool decimal_comma)
     if (find(cell, "-", AT_END))
         return "has its sign at the end; put the minus sign first";
     if (find(cell, ";|\t", ANYWHERE))
-        return "looks like several cells; give --delimiter, or --skip N if the table starts lower down";
+        return "looks like several cells; check --delimiter";
     if (find(cell, ",|.|'|_|\xe2\x80\x99", ANYWHERE) || find(cell, spaces, ANYWHERE))
         return "is not a plain number; remove thousands separators, and check --decimal-comma and "
                "--delimiter";

@@ -32,7 +32,7 @@ static const char *count_row(const char *at, const char *end, bool decimal_comma
     for (char before = '\t'; at < end && *at != '\n' && *at != '\r'; before = *at++) {
         bool starts_word = is_one_of(before, candidates);
         if (!is_one_of(*at, candidates)) {
-            row->count[SPACES] += before == ' ' && row->filled;
+            row->count[SPACES] += (before == ' ' || before == '\t') && row->filled;
             row->filled = true;
             if (*at == '"' && starts_word)
                 at = pass_quoted(at, end);

@@ -83,14 +83,15 @@ static void visit(sp_printer *printer, const void *data, size_t count, bool prin
     size_t names = !printer->done && sp_printer_has_names(printer) ? printer->width : 0;
     for (size_t i = 0; i < names; i++)
         visit_text(printer, i, printer->header.columns[i].name ? printer->header.columns[i].name : "", print);
+    size_t column = printer->width ? printer->done % printer->width : 0;
     for (size_t i = 0; i < count; i++) {
-        size_t column = (printer->done + i) % printer->width;
         const char *label = sp_printer_label(printer, data, i, column);
         layout_of(printer, column)->has_labels |= label != NULL;
         if (label)
             visit_text(printer, column, label, print);
         else
             visit_number(printer, column, data, i, print);
+        column = column + 1 < printer->width ? column + 1 : 0;
     }
 }
 

@@ -1,0 +1,53 @@
+#!/usr/bin/env bats
+# The stream format, against a reader and a writer that follow its manual page.
+
+load helpers
+load python
+
+@test "public tensors of every type pass both ways" {
+    python_check stream public_tensors
+}
+
+@test "names, ranges and labels pass both ways" {
+    python_check stream header_keys
+}
+
+@test "shares of every type, seeded ones included, can be opened from the page alone" {
+    python_check stream shares_from_commands
+}
+
+@test "reveal opens shares of every type, seeded with either generator" {
+    python_check stream shares_from_python
+}
+
+@test "a stream cut at any byte, or run on past its end, prints nothing and fails" {
+    python_check stream cut
+}
+
+@test "a stream with any byte changed prints nothing and fails" {
+    python_check stream changed
+}
+
+@test "unknown keys are passed over" {
+    python_check stream unknown_keys
+}
+
+@test "unknown required keys and versions are refused" {
+    python_check stream required_keys
+}
+
+@test "a row count may wait for the trailer" {
+    python_check stream unknown_rows
+}
+
+@test "a bad header is refused by the name of its key" {
+    python_check stream bad_headers
+}
+
+@test "chunks must fit their type, shape and trailer" {
+    python_check stream bad_chunks
+}
+
+@test "huge counts and sizes past the limits are refused" {
+    python_check stream limits
+}
