@@ -97,9 +97,10 @@ size_t sp_float_format(char text[SP_DECIMAL_TEXT], double number, bool single)
     if (isnan(number))
         return (size_t)snprintf(text, SP_DECIMAL_TEXT, "nan");
     for (int digits = single ? FLT_DIG : DBL_DIG;; digits++) {
-        size_t length = (size_t)snprintf(text, SP_DECIMAL_TEXT, "%.*g", digits, number);
-        if (digits == DBL_DECIMAL_DIG || (single ? strtof(text, NULL) : strtod(text, NULL)) == number)
-            return length;
+        char trial[32];
+        snprintf(trial, sizeof trial, "%.*g", digits, number);
+        if (digits == DBL_DECIMAL_DIG || (single ? strtof(trial, NULL) : strtod(trial, NULL)) == number)
+            return (size_t)(stpcpy(text, trial) - text);
     }
 }
 
