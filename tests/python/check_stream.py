@@ -34,6 +34,8 @@ def public_tensors():
     for kind in RINGS + [{"type": "float32"}, {"type": "float64"}]:
         values = sample(kind, 3 * 707)
         header = {**kind, "name": "größe", "shape": [707, 3]}
+        if kind["type"] == "bit":
+            header["range"] = bound(0, 1)
         data = stream(tensor(header, values, step=13))
         same(read(run("tensorcut --name größe", data)), [(header, values)])
         if kind["type"].startswith("float"):
