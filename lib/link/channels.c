@@ -222,7 +222,7 @@ bool sp_channels_pump(sp_relay *relay, sp_connection *connection)
     }
     for (sp_channel **at = &connection->channels; *at;) {
         sp_channel *channel = *at;
-        if (sp_stage_is_live(channel->stage))
+        if (channel->stage && channel->stage->bell >= 0)
             grant_credit(connection, channel);
         else if (channel->stage)
             close_if_sent(connection, channel);
