@@ -1,0 +1,273 @@
+#!/usr/bin/env bats
+# partyrun --local: its options, its exit status, and scripts that go wrong.
+# shellcheck disable=SC2016 # the scripts are expanded at each party
+# shellcheck disable=SC2154 # bats sets stderr
+
+load helpers
+load links
+
+setup() {
+    enter_test_directory
+    mkdir scratch
+    export TMPDIR=$PWD/scratch
+    rows 1.5 -2 >x.csv
+    SHARE='share --from 0 -- fpencode x.csv'
+    SQUARE="$SHARE"' >"$TMPDIR/x"; mulbeaver "$TMPDIR/x" "$TMPDIR/x" | reveal | fpdecode'
+}
+
+nothing_is_left() {
+    same "$(ls -A scratch)" ""
+}
+
+@test "a product comes out right over Unix sockets and TCP, with 2 to 16 parties" {
+    for parties in 2 3 16; do
+        same "$(partyrun --local "$parties" sh -c "$SQUARE")" "$(rows 2.25 4)"
+        same "$(partyrun --local "$parties" --tcp sh -c "$SQUARE")" "$(rows 2.25 4)"
+    done
+    nothing_is_left
+}
+
+# SHAREPIPE_SOAK=100 runs the next two tests that many times, and the loop at its full length.
+@test "a 30-stage pipeline with process substitutions" {
+    rows 1 2 -1 >m.csv
+    script='share --from 0 --name start -- fpencode --int m.csv'
+    for i in {1..14}; do
+        script+=" | mulbeaver <(share --from \$(($i % SHAREPIPE_PARTIES)) --name m$i -- fpencode --int m.csv)"
+        script+=" | addshares 1"
+    done
+    for _ in $(seq "${SHAREPIPE_SOAK:-1}"); do
+        for parties in 2 3 5; do
+            same "$(partyrun --local "$parties" bash -c "$script | reveal | fpdecode")" "$(rows 15 49151 -1)"
+        done
+    done
+}
+
+@test "a shell loop of multiplications" {
+    steps=$((${SHAREPIPE_SOAK:-0} ? 500 : 40))
+    rows 1 -1 >m.csv
+    cat >loop.sh <<'END'
+share --from 1 -- fpencode --int m.csv >"$TMPDIR/m"
+cd "$TMPDIR" && cp m z
+for i in $(seq "$1"); do mulbeaver z m | addshares -o z - m; done
+reveal z | fpdecode
+END
+    for _ in $(seq "${SHAREPIPE_SOAK:-1}"); do
+        for parties in 2 3 5; do
+            same "$(partyrun --local "$parties" sh loop.sh "$steps")" "$(rows $((steps + 1)) -1)"
+        done
+    done
+}
+
+@test "each party has its number, a private TMPDIR, and marked messages" {
+    run --separate-stderr env SHAREPIPE_CLEAR=1 SHAREPIPE_NAMES=stale partyrun --local 3 sh -c '
+        echo "{party}{party} $SHAREPIPE_PARTY/$SHAREPIPE_PARTIES $SHAREPIPE_CLEAR$SHAREPIPE_NAMES"
+        echo "$TMPDIR" >tmpdir{party}
+        printf "%s " $(stat -c %a "$TMPDIR" "${SHAREPIPE_RELAY%/*}") >&2'
+    same "$status $output" "0 00 0/3 "
+    same "$(sort <<<"$stderr" | xargs)" "[party 0] 700 700 [party 1] 700 700 [party 2] 700 700"
+    same "$(sort -u tmpdir? | wc -l)" 3
+    nothing_is_left
+}
+
+@test "only party 0 has standard input, unless --stdin gives each its own" {
+    echo hello | partyrun --local 2 --stdout 'out{party}' cat
+    same "$(<out0),$(<out1)" hello,
+    echo zero >in0 && echo one >in1
+    partyrun --local 2 --stdin 'in{party}' --stdout 'out{party}' cat
+    same "$(<out0),$(<out1)" zero,one
+}
+
+@test "parties that write one file are stopped, and --dir parts them" {
+    refuses 64 "--dir 'site{party}'" partyrun --local 2 sh -c "$SHARE >x.share"
+    contains "$stderr" '"$TMPDIR"'
+    partyrun --local 2 --dir 'site{party}' sh -c 'share --from 0 -- fpencode ../x.csv >x.share'
+    same "$(reveal site0/x.share site1/x.share | fpdecode)" "$(<x.csv)"
+    refuses 65 "--dir" partyrun --local 2 reveal -o /dev/null site0/x.share
+}
+
+@test "a TMPDIR too long for a socket's address works" {
+    TMPDIR=$PWD/scratch/$(printf 'd%.0s' {1..150})
+    mkdir "$TMPDIR"
+    same "$(partyrun --local 2 sh -c "$SQUARE")" "$(rows 2.25 4)"
+}
+
+@test "--stats names material that triplegen can make for --triples, once" {
+    run --separate-stderr partyrun --local 2 --stats sh -c "$SQUARE; $SQUARE"
+    [[ $stderr =~ \[party\ 1\]\ mulbeaver\ +2\  ]]
+    read -ra kinds < <(sed -n 's/^\[party 0\] material: //p' <<<"$stderr")
+    triplegen "${kinds[@]/#/--kind=}" t.0 t.1
+    mkfifo pipe.0 pipe.1
+    start feed0 cp t.0 pipe.0
+    start feed1 cp t.1 pipe.1
+    same "$(partyrun --local 2 --triples 'pipe.{party}' sh -c "$SQUARE")" "$(rows 2.25 4)"
+    same "$(partyrun --local 2 --triples 't.{party}' --dir . sh -c "${SQUARE/; /; cd /; }")" "$(rows 2.25 4)"
+    refuses 65 triplegen partyrun --local 2 --triples 't.{party}' sh -c "$SQUARE"
+}
+
+@test "--clear rehearses behind a notice, and --strict refuses an unproven step" {
+    run --separate-stderr partyrun --local 2 --clear sh -c "$SQUARE"
+    same "$status $output" "0 $(rows 2.25 4)"
+    contains "$stderr" "NOTHING IS SECRET"
+    refuses 65 --range partyrun --local 2 --strict sh -c "$SQUARE"
+    same "$(partyrun --local 2 --strict sh -c "${SQUARE/fpencode/fpencode --range -2:2}")" "$(rows 2.25 4)"
+}
+
+@test "wrong usage is refused" {
+    refuses 64 "no command" partyrun --local 2
+    refuses 64 "--local N" partyrun true
+    refuses 64 "from 2 to 16" partyrun --local 17 true
+    refuses 64 "only for runs on one machine" partyrun --clear --roster roster --key key true
+    refuses 64 "{party}" partyrun --local 2 --stdout out true
+    refuses 66 "t.0" partyrun --local 2 --triples 't.{party}' true
+    run -127 partyrun --local 2 no-such-command
+    nothing_is_left
+}
+
+@test "the exit status is that of the first real cause" {
+    echo nonsense >>x.csv
+    refuses 65 "[party 1] fpencode" partyrun --local 3 sh -c "${SQUARE/from 0/from 1}"
+    refuses 3 "" partyrun --local 3 sh -c '[ {party} != 2 ] || exit 3; share --from 2 </dev/null | reveal | cat'
+    refuses 3 "" partyrun --local 2 sh -c '[ {party} != 1 ] || exit 3; sleep 100'
+}
+
+@test "a failure that the shell hides fails the run, but an answer or an early reader does not" {
+    refuses 66 "went on" partyrun --local 2 sh -c 'fpencode absent.csv | wc -c'
+    partyrun --local 2 sh -c 'SHAREPIPE_CAUSES= fpencode absent.csv || true'
+    partyrun --local 2 bash -c 'if tensorcmp <(fpencode x.csv) <(rows() { echo 1; echo 2; }; rows | fpencode); then exit 9; fi'
+    seq 300000 | fpencode >long
+    same "$(partyrun --local 2 sh -c 'fpdecode long | head -n 1')" 1
+}
+
+@test "a job in the background is waited for" {
+    same "$(partyrun --local 2 sh -c "(sleep 0.3; $SQUARE) &")" "$(rows 2.25 4)"
+}
+
+@test "two stages that take one channel at once are told to add --tag" {
+    fpencode x.csv | share x.0 x.1
+    twice='[ {party} = 0 ] || sleep 1; reveal x.{party} | fpdecode & reveal TAG x.{party} | fpdecode; wait'
+    refuses 64 "add --tag" partyrun --local 2 sh -c "${twice/TAG/}"
+    same "$(partyrun --local 2 sh -c "${twice/TAG/--tag b}" | sort)" "$(rows -2 -2 1.5 1.5)"
+}
+
+@test "like stages that take turns in opposite orders never cross" {
+    cat >cross.sh <<'END'
+first=$SHAREPIPE_PARTY
+mkfifo "$TMPDIR/turn"
+branch() {
+    [ "$1" = "$first" ] || cat "$TMPDIR/turn"
+    echo "$1" | fpencode | share --from 0 >"$TMPDIR/$1"
+    [ "$1" != "$first" ] || : >"$TMPDIR/turn"
+}
+branch 0 &
+branch 1 &
+wait
+reveal "$TMPDIR/$first" | fpdecode
+END
+    refuses 64 "add --tag" partyrun --local 2 sh cross.sh
+    same "$output" ""
+}
+
+@test "a loop may use one name again and again" {
+    loop='for i in $(seq 100); do echo $i | fpencode | share --from 0 | reveal | fpdecode; done'
+    same "$(partyrun --local 3 sh -c "$loop")" "$(seq 100)"
+}
+
+@test "scripts that have diverged say what each waits for" {
+    fpencode x.csv | share x.0 x.1
+    refuses 76 "party 0 waits in 'reveal', party 1 waits in 'mulbeaver'" partyrun --local 2 --timeout 1 sh -c \
+        'if [ {party} = 0 ]; then reveal x.0; else mulbeaver x.1 x.1; fi | fpdecode'
+    refuses 76 "different operands" partyrun --local 2 --timeout 1 sh -c \
+        'addshares x.{party} 1{party} | reveal | fpdecode'
+    same "$output" ""
+    refuses 76 "party 0 has finished, party 1 waits in 'reveal'" partyrun --local 2 --timeout 1000 sh -c \
+        '[ {party} = 0 ] || reveal x.1'
+}
+
+@test "a party that sleeps before or beside a stage is waited for" {
+    fpencode x.csv | share x.0 x.1
+    start before partyrun --local 2 --timeout 1 sh -c "[ {party} = 0 ] || sleep 2.5; $SQUARE"
+    start beside partyrun --local 2 --timeout 1 sh -c '
+        reveal --tag {party} x.{party} >/dev/null &
+        sleep 2.5; reveal --tag $((1 - {party})) x.{party} | fpdecode'
+    ends before 0
+    ends beside 0
+    same "$(<beside.out)" "$(<x.csv)"
+}
+
+@test "a stalled stage blocks no other" {
+    seq 2000000 | fpencode | share x.0 x.1
+    cat >stall.sh <<'END'
+mkfifo "$TMPDIR/go"
+reveal --to 0 --tag stalled "$1" | { head -c 1 && cat "$TMPDIR/go" -; } | fpdecode | tail -n 1 &
+reveal --to 0 "$1" | fpdecode | tail -n 1
+: >"$TMPDIR/go"
+END
+    same "$(partyrun --local 2 --tcp sh stall.sh 'x.{party}')" "$(rows 2000000 2000000)"
+}
+
+# Leaves a run waiting, with the ids of a stage, of its script and of a stubborn process in files.
+start_long_run() {
+    fpencode x.csv | share x.0 x.1
+    start run partyrun --local 2 --stdout 'out{party}' sh -c '
+        (trap "" TERM; exec sleep 100) & echo $! >pid.stubborn{party}
+        reveal --tag {party} -o result{party} x.{party} & echo $! >pid.stage{party}
+        echo $$ >pid.script{party}; wait $!'
+    for party in 0 1; do
+        eventually test -s "pid.script$party"
+        eventually grep -q memfd:sharepipe "/proc/$(<"pid.stage$party")/maps"
+    done
+}
+
+all_have_stopped() {
+    for file in pid.*; do not running "$(<"$file")" || return; done
+    nothing_is_left && [ ! -e result0 ] && [ ! -e out0 ]
+}
+
+@test "Ctrl-C and SIGTERM leave no process, socket or file" {
+    for stop in INT:130 TERM:143; do
+        start_long_run
+        signal run "${stop%:*}"
+        ends run "${stop#*:}"
+        all_have_stopped
+        rm pid.* x.?
+    done
+}
+
+@test "nor does SIGKILL" {
+    start_long_run
+    signal run KILL
+    ends run 137
+    eventually all_have_stopped
+}
+
+@test "a stage that is killed fails the run" {
+    start_long_run
+    kill -KILL "$(<pid.stage1)"
+    ends run 69 "'reveal' was killed"
+    all_have_stopped
+}
+
+@test "another user cannot attach, even if the directory is opened up" {
+    [ "$EUID" = 0 ] || skip "needs root, to act as another user"
+    fpencode x.csv | share x.0 x.1
+    cat >visit.py <<'END'
+import os, socket
+os.chdir(os.path.dirname(os.environ["SHAREPIPE_RELAY"]))
+def visit(uid):
+    os.seteuid(uid)
+    with socket.socket(socket.AF_UNIX) as caller:
+        caller.settimeout(0.5)
+        try:
+            caller.connect("relay")
+            print("closed" if caller.recv(1) == b"" else "answered")
+        except OSError as error:
+            print(type(error).__name__)
+    os.seteuid(0)
+visit(65534)
+os.chmod(".", 0o755)
+os.chmod("relay", 0o777)
+visit(65534)
+visit(0)
+END
+    same "$(partyrun --local 2 "$PYTHON" visit.py)" "$(rows PermissionError closed TimeoutError)"
+}

@@ -1,0 +1,119 @@
+#!/usr/bin/env bats
+# Runs the RECIPES of partyrun(1) as they are printed, between three network namespaces.
+
+load helpers
+load links
+
+# recipe HOST SUBSECTION: what HOST types there, each block on a line of its own ending with a form feed.
+recipe() {
+    awk -v host="$1" -v title="$2" '
+        /^\.S[hs] / { inside = substr($0, 5) == title }
+        /^\.Ed/ { if (typed) print "\f"; literal = typed = 0 }
+        inside && literal {
+            if (match($0, /^[a-z]+\$ /)) {
+                typist = substr($0, 1, RLENGTH - 2)
+                $0 = substr($0, RLENGTH + 1)
+            }
+            if (typist == host) { print; typed = 1 }
+        }
+        /^\.Bd/ { literal = 1 }' "$ROOT/man/partyrun.1" | sed 's/\\e/\\/g'
+}
+
+# block N HOST SUBSECTION
+block() {
+    recipe "$2" "$3" | awk -v wanted="$1" 'BEGIN { RS = "\f\n" } NR == wanted { print; found = 1 } END { exit !found }'
+}
+
+# Sets AT to the words that run a command at HOST.
+aim_at() {
+    AT=(nsenter --target "${JOBS[net-$1]}" --net "${USERNS[@]}")
+}
+
+at() {
+    aim_at "$1"
+    "${AT[@]}" "${@:2}"
+}
+
+# type_at HOST N SUBSECTION: starts that block as the job HOST.
+type_at() {
+    local commands
+    commands=$(block "$2" "$1" "$3")
+    aim_at "$1"
+    start "$1" "${AT[@]}" env HOME="$PWD" bash -ec "$commands"
+}
+
+is_sleeping() {
+    [ "$(<"/proc/${JOBS[$1]}/comm")" = sleep ]
+}
+
+# A namespace for each host, joined by a bridge in a fourth.
+build_network() {
+    local own=(--net) number=0
+    USERNS=()
+    if [ "$EUID" != 0 ]; then
+        own+=(--map-root-user)
+        USERNS=(--user --preserve-credentials)
+    fi
+    unshare "${own[@]}" ip link add hub type bridge 2>/dev/null || skip "cannot make network namespaces"
+    start net-hub unshare "${own[@]}" sleep 300
+    eventually is_sleeping net-hub
+    at hub ip link add hub up type bridge
+    for host in alice bob dealer; do
+        aim_at hub
+        start "net-$host" "${AT[@]}" unshare --net sleep 300
+        eventually is_sleeping "net-$host"
+        at hub ip link add "$host" up master hub type veth peer name eth0 netns "${JOBS[net-$host]}"
+        at "$host" ip address add "192.0.2.$((++number))/24" dev eth0
+        at "$host" ip link set eth0 up
+    done
+}
+
+setup() {
+    enter_test_directory
+    PATH=$PATH:/usr/sbin
+    build_network
+    sed -n "/^\$ cat > total.sh/,/site1.csv$/ { s/^\$ //; s/\\\\e/\\\\/g; p }" "$ROOT/man/partyrun.1" | sh -e
+    local part="Keys, roster and dealer"
+    for host in alice bob dealer; do block 1 "$host" "$part" | sh -e; done
+    block 1 all "$part" | sh -e
+    type_at dealer 2 "$part"
+}
+
+both_get_42() {
+    type_at bob 1 "$1"
+    type_at alice 1 "$1"
+    ends alice 0
+    ends bob 0
+    same "$(<alice.out) $(<bob.out)" "42 42"
+}
+
+@test "recipe: over TCP" {
+    both_get_42 "Over TCP"
+}
+
+@test "recipe: through netcat" {
+    mkdir bin && ln -s "$(command -v nc.openbsd)" bin/nc
+    PATH=$PWD/bin:$PATH both_get_42 "Through netcat"
+}
+
+@test "recipe: through sshd, which gives the peer no shell" {
+    [ "$EUID" = 0 ] || skip "sshd needs root to listen on port 22 in a namespace"
+    local part="Through sshd, with no shell"
+    block 1 bob "$part" | sh -e
+    block 1 alice "$part" | HOME=$PWD sh -e
+    aim_at alice
+    start_sshd 192.0.2.1 22 "$PWD/.ssh/authorized_keys" "${AT[@]}"
+    # Alice's account is this test's user.
+    mkdir bin
+    printf '#!/bin/sh\nexec %s -F ssh_config -l root "$@"\n' "$(command -v ssh)" >bin/ssh
+    chmod +x bin/ssh
+    PATH=$PWD/bin:$PATH
+
+    type_at bob 2 "$part"
+    ends bob 0
+    same "$(<bob.out) $(block 2 alice "$part" | sh -e)" "42 42"
+
+    run at bob ssh -T -i bob-ssh alice@192.0.2.1 touch "$PWD/shell"
+    contains "$output" "sharepipe link 1"
+    [ ! -e shell ]
+}
