@@ -133,9 +133,23 @@ END
 @test "a failure that the shell hides fails the run, but an answer or an early reader does not" {
     refuses 66 "went on" partyrun --local 2 sh -c 'fpencode absent.csv | wc -c'
     partyrun --local 2 sh -c 'SHAREPIPE_CAUSES= fpencode absent.csv || true'
-    partyrun --local 2 bash -c 'if tensorcmp <(fpencode x.csv) <(rows() { echo 1; echo 2; }; rows | fpencode); then exit 9; fi'
+    partyrun --local 2 bash -c 'if tensorcmp <(fpencode x.csv) <(seq 2 | fpencode); then exit 9; fi'
     seq 300000 | fpencode >long
     same "$(partyrun --local 2 sh -c 'fpdecode long | head -n 1')" 1
+}
+
+@test "a script that fails keeps its status though it leaves a stage waiting" {
+    fpencode x.csv | share x.0 x.1
+    refuses 3 "" partyrun --local 2 sh -c 'reveal --tag {party} x.{party} & sleep 0.3; [ {party} = 0 ] || wait; exit 3'
+}
+
+@test "a command that fails before it meets its twin does not cost the timeout" {
+    fpencode x.csv | share x.0 y.1
+    refuses 66 "x.1" partyrun --local 2 --timeout 1000 sh -c "reveal x.{party}; $SQUARE"
+}
+
+@test "a script that is stopped counts as frozen" {
+    refuses 69 "party 1 is frozen" partyrun --local 2 --timeout 1 sh -c "[ {party} = 0 ] || kill -STOP \$\$; $SQUARE"
 }
 
 @test "a job in the background is waited for" {

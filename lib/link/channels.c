@@ -36,11 +36,12 @@ static size_t greeting_size(const sp_connection *connection, const sp_stage *sta
     return connection->member == SP_DEALER ? 0 : SP_MIN(stage->board.page->greeting_size, SP_MAX_GREETING);
 }
 
-void sp_channel_twin_closed(const sp_relay *relay, const sp_connection *connection, sp_channel *channel,
-                            int status)
+void sp_channel_twin_closed(sp_relay *relay, const sp_connection *connection, sp_channel *channel, int status)
 {
     channel->twin_closed = true;
     channel->twin_status = status;
+    if (status && status != EX_UNAVAILABLE && !relay->culprit.status)
+        relay->culprit = (sp_ending){status, SP_END_SCRIPT, connection->member};
     if (!channel->stage)
         return;
     const char *title = sp_relay_title(relay, connection->member);
@@ -60,7 +61,7 @@ void sp_channel_twin_closed(const sp_relay *relay, const sp_connection *connecti
 }
 
 /* Once both sides are there, hands the twin's greeting to the stage. */
-static void introduce(const sp_relay *relay, const sp_connection *connection, sp_channel *channel)
+static void introduce(sp_relay *relay, const sp_connection *connection, sp_channel *channel)
 {
     sp_stage *stage = channel->stage;
     if (!stage || !channel->twin_opened)

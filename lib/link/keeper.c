@@ -111,15 +111,17 @@ static void stop_all(charge *kept)
 
 static void run_script(charge *kept, const sp_script *script)
 {
-    kept->script = fork();
-    if (kept->script == 0)
+    pid_t pid = fork();
+    if (pid == 0)
         become_script(script);
-    if (kept->script < 0) {
+    if (pid < 0) {
         sp_notice("cannot start the script: %s; check ulimit -u", strerror(errno));
         return;
     }
+    kept->script = pid;
     supervise(kept);
-    stop_all(kept);
+    if (kept->script)
+        stop_all(kept);
 }
 
 static _Noreturn void keep(int socket, const sp_script *script, const char *private_directory)
@@ -137,8 +139,9 @@ static _Noreturn void keep(int socket, const sp_script *script, const char *priv
     if (sp_signals_catch(&kept.signals, true, &ignored) && read(socket, &order, 1) == 1 && order == START)
         run_script(&kept, script);
     send(socket, &(uint8_t){(uint8_t)kept.status}, 1, MSG_NOSIGNAL);
-    while (read(socket, &order, 1) > 0) {
-    }
+    /* What a failed script has left running is stopped only now, lest partyrun take that for the cause. */
+    for (bool open = true; open; stop_all(&kept))
+        open = read(socket, &order, 1) > 0;
     sp_remove_tree(private_directory);
     _exit(0);
 }

@@ -30,7 +30,7 @@ SP_CHECKED bool sp_keeper_new(sp_keeper *keeper, const sp_script *script, const 
                               sp_error *err);
 void sp_keeper_start_script(const sp_keeper *keeper);
 void sp_keeper_stop_script(const sp_keeper *keeper);
-/* Whether the script and all that it started have ended, and if so with what status. It does not wait. */
+/* Whether the script has ended, with its background jobs if it succeeded, and how. It does not wait. */
 bool sp_keeper_poll(const sp_keeper *keeper, int *status);
 /* Waits until nothing is left. */
 void sp_keeper_close(sp_keeper *keeper);

@@ -87,7 +87,7 @@ static bool join_run(sp_link *link, const sp_meeting *meeting, sp_error *err)
 
 static void leave_with_stage(void *context, const sp_board_page *page)
 {
-    sp_relay_leave(((sp_own_relay *)context)->relay, page->outcome);
+    sp_relay_leave(((sp_own_relay *)context)->relay, page->outcome, false);
 }
 
 static void *keep_relay(void *relay)

@@ -44,18 +44,6 @@ static void stage_left(void *context, const sp_board_page *page)
                      "the stage '%s' was killed; see what stopped it, such as a lack of memory", page->step);
 }
 
-static bool is_busy(void *context, const sp_relay *relay)
-{
-    const party *self = context;
-    sp_process *list = NULL;
-    size_t count = sp_process_descendants(self->keeper.pid, &list);
-    bool busy = false;
-    for (size_t i = 0; i < count && !busy; i++)
-        busy = !sp_relay_has_stage(relay, list[i].pid) && sp_process_is_busy(&list[i]);
-    free(list);
-    return busy;
-}
-
 /* Statuses below sysexits' are answers, such as tensorcmp's 1; and a reader may leave early, as head does. */
 static void read_causes(party *self)
 {
@@ -68,13 +56,30 @@ static void read_causes(party *self)
         bool follows = strtol(rest, NULL, 10) != 0;
         if (status >= EX__BASE && !follows && !real)
             real = status;
-        if (status >= EX__BASE && follows && !self->follower && (status != EX_IOERR || self->script_status))
+        if (status >= EX__BASE && follows && status != EX_IOERR && !self->follower)
             self->follower = status;
     }
     if (causes)
         fclose(causes);
     if (real)
         self->cause = (sp_error){.status = real};
+}
+
+static sp_script_state inspect(void *context, const sp_relay *relay)
+{
+    party *self = context;
+    if (self->phase != RUNNING)
+        return (sp_script_state){0};
+    read_causes(self);
+    sp_script_state state = {.failure = self->cause.status};
+    sp_process *list = NULL;
+    size_t count = sp_process_descendants(self->keeper.pid, &list);
+    for (size_t i = 0; i < count; i++) {
+        state.busy = state.busy || (!sp_relay_has_stage(relay, list[i].pid) && sp_process_is_busy(&list[i]));
+        state.stopped |= list[i].state == 'T';
+    }
+    free(list);
+    return state;
 }
 
 /* Gives the first real cause of failure, as far as it is known by now. */
@@ -100,7 +105,9 @@ static void leave(party *self)
     if (self->phase == RUNNING && !self->script_status && verdict.status && !verdict.message[0])
         sp_notice("a command failed with status %d though the script went on; do not trust its output",
                   verdict.status);
-    sp_relay_leave(self->relay, self->signal_number ? 128 + self->signal_number : verdict.status);
+    if (!self->signal_number)
+        sp_relay_leave(self->relay, verdict.status, verdict.consequence);
+    sp_keeper_stop_script(&self->keeper);
     self->phase = LEAVING;
 }
 
@@ -112,7 +119,7 @@ static void step(party *self)
         int signal_number = sp_signals_next(self->signals);
         if (signal_number && !self->signal_number) {
             self->signal_number = signal_number;
-            sp_relay_leave(self->relay, 128 + signal_number);
+            sp_relay_leave(self->relay, 128 + signal_number, false);
         }
         if (active && sp_keeper_poll(&self->keeper, &status)) {
             self->script_status = self->phase == RUNNING ? status : 0;
@@ -138,7 +145,7 @@ bool sp_party_run(const sp_args *args, const sp_roster *roster, const char *priv
 {
     double start = sp_clock_now();
     party self = {.keeper = {-1, -1}, .signals = -1};
-    sp_relay_owner owner = {.context = &self, .admit = admit, .stage_left = stage_left, .is_busy = is_busy};
+    sp_relay_owner owner = {.context = &self, .admit = admit, .stage_left = stage_left, .inspect = inspect};
     if (sp_site_prepare(&self.site, args, roster, private_directory, claims, err) &&
         sp_keeper_new(&self.keeper, &self.site.script, private_directory, err) &&
         sp_site_copy_triples(&self.site, err) && sp_signals_catch(&self.signals, false, err) &&

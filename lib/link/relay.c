@@ -73,19 +73,23 @@ static void start_leaving(sp_relay *relay, sp_ending ending)
 {
     relay->leaving = true;
     relay->more_to_send = true;
-    if (!relay->ending.status)
-        relay->ending = ending;
+    relay->ending = ending;
     if (ending.status)
         relay->give_up_at = fmin(relay->give_up_at, sp_clock_now() + farewell);
 }
 
-void sp_relay_leave(sp_relay *relay, int status)
+void sp_relay_leave(sp_relay *relay, int status, bool consequence)
 {
-    start_leaving(relay, (sp_ending){status, SP_END_SCRIPT, relay->roster->self});
+    sp_ending own = {status, SP_END_SCRIPT, relay->roster->self};
+    /* A third party may hear from us first, and should still name the one that failed. */
+    if (!relay->halted)
+        start_leaving(relay, status && consequence && relay->culprit.status ? relay->culprit : own);
 }
 
 void sp_relay_halt(sp_relay *relay, sp_end_cause cause, unsigned member)
 {
+    if (relay->halted)
+        return;
     relay->halted = true;
     start_leaving(relay, (sp_ending){relay->fault.status, cause, member});
     /* Under partyrun the script is stopped instead, so that it cannot go on without a result. */
@@ -146,6 +150,8 @@ static void wait_until(sp_relay *relay, double deadline)
     /* After we were suspended, or held up by a name server, the silence was ours. */
     bool overslept = now - relay->now > 3 * SP_TICK;
     relay->now = now;
+    if (overslept)
+        relay->moved_at = now;
     for (sp_connection *connection = relay->connections; connection && overslept;
          connection = connection->next)
         connection->heard_at = now;
@@ -172,7 +178,7 @@ static void receive_all(sp_relay *relay)
 /* Whether all that is left is to hear that our END arrived. */
 static bool only_farewell_left(const sp_relay *relay, const sp_connection *connection)
 {
-    return connection->end_sent && (connection->end_seen || relay->ending.status);
+    return connection->end_sent && (connection->end_seen || relay->ending.status || relay->fault.status);
 }
 
 static void say_farewell(sp_relay *relay, sp_connection *connection)
@@ -236,8 +242,8 @@ static void check_silence(sp_relay *relay)
 
 static void check_clocks(sp_relay *relay)
 {
-    if (relay->now >= relay->halt_at && !relay->halted)
-        sp_relay_halt(relay, relay->ending.cause, relay->ending.member);
+    if (relay->now >= relay->halt_at)
+        sp_relay_halt(relay, SP_END_SCRIPT, relay->culprit.member);
     if (relay->now - relay->ticked_at < SP_TICK)
         return;
     relay->ticked_at = relay->now;

@@ -9,6 +9,13 @@
 
 typedef struct sp_relay sp_relay;
 
+/* What a script is doing, besides what its stages tell the relay. */
+typedef struct {
+    bool busy;    /* some other process of it will go on by itself */
+    bool stopped; /* some process of it has been stopped by a signal */
+    int failure;  /* the status of a command that has failed for a reason of its own, or 0 */
+} sp_script_state;
+
 /* What the relay's owner adds to it. Every function is optional. */
 typedef struct {
     void *context;
@@ -16,8 +23,8 @@ typedef struct {
     /* May refuse a stage that has come through the socket, which ends the run. */
     bool (*admit)(void *context, const sp_board_page *page, pid_t pid, sp_error *err);
     void (*stage_left)(void *context, const sp_board_page *page);
-    /* Whether something other than a stage is still at work, though all stages wait. */
-    bool (*is_busy)(void *context, const sp_relay *relay);
+    /* Called now and then while there is no traffic. */
+    sp_script_state (*inspect)(void *context, const sp_relay *relay);
     /* In the dealer: starts the stage that answers a call, with the other end of its bell. */
     bool (*answer)(void *context, const sp_board *board, int bell, unsigned party);
 } sp_relay_owner;
@@ -43,8 +50,8 @@ bool sp_relay_has_stage(const sp_relay *relay, pid_t pid);
 const sp_error *sp_relay_fault(const sp_relay *relay);
 /* Whether the fault means that the script should be stopped now. */
 bool sp_relay_is_halted(const sp_relay *relay);
-/* Our stages are over: what they queued is sent, and then the others learn `status`. */
-void sp_relay_leave(sp_relay *relay, int status);
+/* Our stages are over: what they queued is sent, and then the others learn the outcome's status. */
+void sp_relay_leave(sp_relay *relay, int status, bool consequence);
 /* Whether there is nothing left to do or to wait for. */
 bool sp_relay_is_done(const sp_relay *relay);
 

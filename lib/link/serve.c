@@ -67,7 +67,7 @@ bool sp_link_serve_roster(sp_roster *roster, const sp_dealer_service *service, s
                      "no party can reach the dealer; put its address in the roster, or give --via");
     while (ok && !sp_relay_is_done(relay)) {
         if (sp_relay_turn(relay, signals, -1) && sp_signals_next(signals))
-            sp_relay_leave(relay, EX_UNAVAILABLE);
+            sp_relay_leave(relay, EX_UNAVAILABLE, false);
     }
     sp_relay_free(relay);
     sp_key_wipe(&roster->key);

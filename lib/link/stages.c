@@ -68,7 +68,7 @@ void sp_stages_accept(sp_relay *relay)
     struct ucred caller;
     int bell = accept4(relay->door, NULL, NULL, SOCK_CLOEXEC);
     if (bell < 0) {
-        if (errno == EMFILE && !relay->halted) {
+        if (errno == EMFILE) {
             sp_error_set(&relay->fault, EX_OSERR, false, "too many stages run at once; raise ulimit -n");
             sp_relay_halt(relay, SP_END_SCRIPT, relay->roster->self);
         }

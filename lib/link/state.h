@@ -87,8 +87,9 @@ struct sp_relay {
     struct pollfd *polls;
     size_t poll_count, poll_room;
     double now, started_at, ticked_at;
-    double moved_at;   /* when a stage or a channel last made progress */
-    bool more_to_send; /* so the next turn must not wait */
+    double moved_at;                                 /* when a stage or a channel last made progress */
+    double inspected_at, unblocked_at, unstopped_at; /* the script, when it was last so */
+    bool more_to_send;                               /* so the next turn must not wait */
     bool stuck;
     bool wants_dealer;
     sp_error fault;
@@ -97,6 +98,7 @@ struct sp_relay {
     bool leaving;
     double give_up_at; /* on the farewells, after a failure */
     sp_ending ending;
+    sp_ending culprit; /* another party that is known to have failed */
 };
 
 static inline bool sp_relay_is_dealer(const sp_relay *relay)
@@ -147,7 +149,7 @@ void sp_channels_open(sp_relay *relay, sp_connection *connection);
 /* `twin` holds what an OPEN frame said. */
 SP_CHECKED bool sp_channels_meet(sp_relay *relay, sp_connection *connection, const sp_channel *twin);
 sp_channel *sp_channels_find(const sp_connection *connection, uint32_t twin_id);
-void sp_channel_twin_closed(const sp_relay *relay, const sp_connection *connection, sp_channel *channel,
+void sp_channel_twin_closed(sp_relay *relay, const sp_connection *connection, sp_channel *channel,
                             int status);
 /* Queues data, credit and closes. Returns whether it stopped only because enough is queued. */
 bool sp_channels_pump(sp_relay *relay, sp_connection *connection);
@@ -175,7 +177,7 @@ void sp_stuck_check(sp_relay *relay);
 void sp_stuck_fail(sp_relay *relay);
 /* Acts on the END that a party has sent. */
 void sp_party_ended(sp_relay *relay, sp_connection *connection);
-/* Fails the run if a stage waits for a twin at a party that has ended. */
+/* Ends the wait of any stage for a twin at a party that has ended. */
 void sp_stuck_check_ended(sp_relay *relay, const sp_connection *connection);
 
 #endif

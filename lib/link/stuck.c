@@ -1,9 +1,10 @@
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "link/state.h"
 
-/* Seconds in which a script may come to its own end, and message, after another party's has failed. */
+/* Seconds in which a script may come to its own end, and message, once the run is known to have failed. */
 static const double grace = 1;
 
 static bool awaits_twin(const sp_channel *channel)
@@ -38,17 +39,43 @@ static bool is_blocked(const sp_relay *relay)
         else if (!page->blocked)
             return false;
     }
-    return waits_on_link && !(relay->owner.is_busy && relay->owner.is_busy(relay->owner.context, relay));
+    return waits_on_link;
+}
+
+static double seconds_since(const sp_relay *relay, double moment)
+{
+    return relay->now - fmax(moment, relay->moved_at);
+}
+
+static void inspect_script(sp_relay *relay)
+{
+    unsigned self = relay->roster->self;
+    sp_script_state script = relay->owner.inspect(relay->owner.context, relay);
+    relay->inspected_at = relay->now;
+    if (script.busy || !is_blocked(relay))
+        relay->unblocked_at = relay->now;
+    if (!script.stopped)
+        relay->unstopped_at = relay->now;
+    if (seconds_since(relay, relay->unstopped_at) >= relay->roster->timeout) {
+        sp_error_set(&relay->fault, EX_UNAVAILABLE, false,
+                     "%s is frozen: a process of its script has been stopped for %u s; see what stopped it",
+                     sp_relay_title(relay, self), relay->roster->timeout);
+        sp_relay_halt(relay, SP_END_SCRIPT, self);
+    } else if (script.failure && seconds_since(relay, relay->unblocked_at) >= grace) {
+        /* The twin of the command that failed will wait in vain, so there is no need to sit out the timeout.
+         */
+        sp_error_set(&relay->fault, script.failure, false, "a command has failed; see its message");
+        sp_relay_halt(relay, SP_END_SCRIPT, self);
+    }
 }
 
 void sp_stuck_check(sp_relay *relay)
 {
-    if (relay->owner.one_stage || sp_relay_is_dealer(relay) || relay->halted)
+    if (!relay->owner.inspect || relay->halted)
         return;
-    /* A relay with traffic need not look at the script's processes. */
-    if (relay->now - relay->moved_at >= SP_TICK / 2 && !is_blocked(relay))
-        relay->moved_at = relay->now;
-    relay->stuck = relay->now - relay->moved_at >= relay->roster->timeout;
+    if (seconds_since(relay, relay->inspected_at) >= fmin(1, relay->roster->timeout / 8.0))
+        inspect_script(relay);
+    relay->stuck = seconds_since(relay, relay->unblocked_at) >= relay->roster->timeout;
     bool all_stuck = relay->stuck;
     bool unmatched = false;
     for (const sp_connection *connection = relay->connections; connection; connection = connection->next) {
@@ -106,33 +133,50 @@ void sp_stuck_fail(sp_relay *relay)
     sp_relay_halt(relay, SP_END_DIVERGED, self);
 }
 
+static sp_error describe_failure(const sp_relay *relay, const sp_connection *connection)
+{
+    sp_ending ending = connection->ending;
+    const char *blamed = sp_relay_title(relay, ending.member);
+    int status = ending.status == EX_PROTOCOL ? EX_PROTOCOL : EX_UNAVAILABLE;
+    sp_error why = {0};
+    if (ending.cause == SP_END_LOST)
+        sp_error_set(&why, status, true, "%s has no working link with %s; see the messages there",
+                     sp_relay_title(relay, connection->member), blamed);
+    else
+        sp_error_set(&why, status, true, "%s failed with status %d; see the messages on its side", blamed,
+                     ending.status);
+    return why;
+}
+
 void sp_stuck_check_ended(sp_relay *relay, const sp_connection *connection)
 {
     if (!connection->end_seen || relay->halted || !any_channel(connection, awaits_twin))
         return;
-    if (connection->ending.status)
-        sp_relay_halt(relay, connection->ending.cause, connection->ending.member);
-    else
+    if (!connection->ending.status) {
         sp_stuck_fail(relay);
+        return;
+    }
+    sp_error why = describe_failure(relay, connection);
+    for (const sp_channel *channel = connection->channels; channel; channel = channel->next)
+        if (awaits_twin(channel))
+            sp_stage_end_lane(channel->stage, connection->member, &why);
 }
 
 static void take_failure(sp_relay *relay, const sp_connection *connection)
 {
     sp_ending ending = connection->ending;
-    const char *blamed = sp_relay_title(relay, ending.member);
-    int status = ending.status == EX_PROTOCOL ? EX_PROTOCOL : EX_UNAVAILABLE;
     if (ending.cause == SP_END_DIVERGED) {
         sp_stuck_fail(relay);
-    } else if (ending.cause == SP_END_LOST) {
-        sp_error_set(&relay->fault, status, true, "%s has no working link with %s; see the messages there",
-                     sp_relay_title(relay, connection->member), blamed);
-        sp_relay_halt(relay, ending.cause, ending.member);
-    } else if (!relay->owner.one_stage && !relay->fault.status) {
-        sp_error_set(&relay->fault, status, true, "%s failed with status %d; see the messages on its side",
-                     blamed, ending.status);
-        relay->ending = ending;
-        relay->halt_at = relay->now + grace;
+        return;
     }
+    /* Under --peer the stage may already have all that it needs from that party. */
+    if (relay->fault.status || (relay->owner.one_stage && ending.cause == SP_END_SCRIPT))
+        return;
+    relay->fault = describe_failure(relay, connection);
+    relay->culprit = ending;
+    relay->halt_at = relay->now + grace;
+    if (ending.cause == SP_END_LOST)
+        sp_relay_halt(relay, ending.cause, ending.member);
 }
 
 void sp_party_ended(sp_relay *relay, sp_connection *connection)
