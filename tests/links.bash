@@ -6,9 +6,10 @@ declare -gA JOBS
 teardown() {
     local pid
     for pid in "${JOBS[@]}"; do
-        kill "$pid" 2>/dev/null && kill -CONT "$pid" 2>/dev/null
+        { kill "$pid" && kill -CONT "$pid"; } 2>/dev/null || true
         wait "$pid" || true
     done
+    JOBS=()
 }
 
 # start NAME COMMAND...: in the background, writing NAME.out and NAME.err.

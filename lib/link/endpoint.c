@@ -100,7 +100,7 @@ bool sp_endpoint_parse(sp_endpoint *endpoint, const char *text, sp_error *err)
 
 bool sp_endpoint_takes_stdio(const sp_endpoint *endpoint)
 {
-    return endpoint->out == STDOUT_FILENO;
+    return endpoint->kind != SP_ENDPOINT_EXEC && endpoint->out == STDOUT_FILENO;
 }
 
 static int resolve(const char *host, unsigned port, struct addrinfo **list)
