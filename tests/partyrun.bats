@@ -118,7 +118,7 @@ END
     refuses 64 "from 2 to 16" partyrun --local 17 true
     refuses 64 "only for runs on one machine" partyrun --clear --roster roster --key key true
     refuses 64 "{party}" partyrun --local 2 --stdout out true
-    refuses 66 "t.0" partyrun --local 2 --triples 't.{party}' true
+    refuses 66 "cannot open t." partyrun --local 2 --triples 't.{party}' true
     run -127 partyrun --local 2 no-such-command
     nothing_is_left
 }

@@ -129,7 +129,7 @@ static void refuse_twin(sp_relay *relay, const sp_connection *connection, const 
         sp_error_set(&relay->fault, EX_PROTOCOL, false,
                      "this party runs '%s' but %s runs '%s'; run the same step at every party", own, title,
                      step);
-    sp_relay_halt(relay, SP_END_DIVERGED, connection->member);
+    sp_relay_halt(relay, SP_END_LOST, connection->member);
 }
 
 bool sp_channels_meet(sp_relay *relay, sp_connection *connection, const sp_channel *twin)

@@ -104,11 +104,12 @@ void sp_process_signal_descendants(pid_t root, int signal_number)
 {
     sp_process *list = NULL;
     size_t count = sp_process_descendants(root, &list);
-    for (size_t i = 0; i < count; i++) {
-        kill(list[i].pid, signal_number);
-        if (list[i].state == 'T')
-            kill(list[i].pid, SIGCONT);
-    }
+    /* All are held first, or the end of a pipeline would take the death of its start for the end of the data.
+     */
+    const int signals[] = {SIGSTOP, signal_number, SIGCONT};
+    for (size_t pass = 0; pass < SP_COUNT(signals); pass++)
+        for (size_t i = 0; i < count; i++)
+            kill(list[i].pid, signals[pass]);
     free(list);
 }
 

@@ -53,7 +53,7 @@ typedef enum { SP_END_SCRIPT, SP_END_LOST, SP_END_DIVERGED } sp_end_cause;
 typedef struct {
     int status;
     sp_end_cause cause;
-    unsigned member; /* whose script ended, or who was lost */
+    unsigned member; /* whose script ended, or who was lost; 16 if scripts diverged with none ended */
 } sp_ending;
 
 typedef struct sp_connection {
@@ -173,8 +173,6 @@ static inline bool sp_stage_is_live(const sp_stage *stage)
 
 /* stuck.c: telling scripts that have diverged from slow ones. */
 void sp_stuck_check(sp_relay *relay);
-/* Fails the run, saying what each party waits for. */
-void sp_stuck_fail(sp_relay *relay);
 /* Acts on the END that a party has sent. */
 void sp_party_ended(sp_relay *relay, sp_connection *connection);
 /* Ends the wait of any stage for a twin at a party that has ended. */

@@ -69,26 +69,7 @@ static void inspect_script(sp_relay *relay)
     }
 }
 
-void sp_stuck_check(sp_relay *relay)
-{
-    if (!relay->owner.inspect || relay->halted)
-        return;
-    if (seconds_since(relay, relay->inspected_at) >= fmin(1, relay->roster->timeout / 8.0))
-        inspect_script(relay);
-    relay->stuck = seconds_since(relay, relay->unblocked_at) >= relay->roster->timeout;
-    bool all_stuck = relay->stuck;
-    bool unmatched = false;
-    for (const sp_connection *connection = relay->connections; connection; connection = connection->next) {
-        if (!sp_connection_is_peer(connection))
-            continue;
-        all_stuck &= connection->stuck || connection->end_seen;
-        unmatched |= any_channel(connection, awaits_twin) || any_channel(connection, awaits_us);
-    }
-    if (all_stuck && unmatched)
-        sp_stuck_fail(relay);
-}
-
-enum { STEPS_SIZE = 256 };
+enum { STEPS_SIZE = 256, NOBODY = SP_MAX_PARTIES };
 
 /* Adds the steps of a connection's unmatched channels, ours or theirs, each once. */
 static void list_steps(char steps[STEPS_SIZE], const sp_connection *connection, bool ours)
@@ -104,7 +85,8 @@ static void list_steps(char steps[STEPS_SIZE], const sp_connection *connection, 
     }
 }
 
-void sp_stuck_fail(sp_relay *relay)
+/* Says what each party waits for. `ended` is a party known to have finished, or NOBODY. */
+static void fail_diverged(sp_relay *relay, unsigned ended)
 {
     char steps[SP_MAX_PARTIES][STEPS_SIZE] = {""};
     bool finished[SP_MAX_PARTIES] = {false};
@@ -121,7 +103,7 @@ void sp_stuck_fail(sp_relay *relay)
     bool alike = false;
     for (unsigned party = 0; party < relay->roster->parties; party++) {
         const char *title = sp_relay_title(relay, party);
-        if (steps[party][0] || finished[party])
+        if (steps[party][0] || finished[party] || party == ended)
             sp_text_append(text, sizeof text, "%s%s %s%s", text[0] ? ", " : ": ", title,
                            steps[party][0] ? "waits in " : "has finished", steps[party]);
         alike |= party != self && steps[party][0] && strcmp(steps[party], steps[self]) == 0;
@@ -130,7 +112,26 @@ void sp_stuck_fail(sp_relay *relay)
         &relay->fault, EX_PROTOCOL, false,
         "the scripts have diverged%s%s; run the same steps, with the same public values, at every party",
         text, alike ? ", with different operands or options" : "");
-    sp_relay_halt(relay, SP_END_DIVERGED, self);
+    sp_relay_halt(relay, SP_END_DIVERGED, ended);
+}
+
+void sp_stuck_check(sp_relay *relay)
+{
+    if (!relay->owner.inspect || relay->halted)
+        return;
+    if (seconds_since(relay, relay->inspected_at) >= fmin(1, relay->roster->timeout / 8.0))
+        inspect_script(relay);
+    relay->stuck = seconds_since(relay, relay->unblocked_at) >= relay->roster->timeout;
+    bool all_stuck = relay->stuck;
+    bool unmatched = false;
+    for (const sp_connection *connection = relay->connections; connection; connection = connection->next) {
+        if (!sp_connection_is_peer(connection))
+            continue;
+        all_stuck &= connection->stuck || connection->end_seen;
+        unmatched |= any_channel(connection, awaits_twin) || any_channel(connection, awaits_us);
+    }
+    if (all_stuck && unmatched)
+        fail_diverged(relay, NOBODY);
 }
 
 static sp_error describe_failure(const sp_relay *relay, const sp_connection *connection)
@@ -153,7 +154,7 @@ void sp_stuck_check_ended(sp_relay *relay, const sp_connection *connection)
     if (!connection->end_seen || relay->halted || !any_channel(connection, awaits_twin))
         return;
     if (!connection->ending.status) {
-        sp_stuck_fail(relay);
+        fail_diverged(relay, connection->member);
         return;
     }
     sp_error why = describe_failure(relay, connection);
@@ -166,7 +167,7 @@ static void take_failure(sp_relay *relay, const sp_connection *connection)
 {
     sp_ending ending = connection->ending;
     if (ending.cause == SP_END_DIVERGED) {
-        sp_stuck_fail(relay);
+        fail_diverged(relay, ending.member);
         return;
     }
     /* Under --peer the stage may already have all that it needs from that party. */
