@@ -4,7 +4,7 @@
 load helpers
 load python
 
-@test "public tensors of every type pass both ways" {
+@test "public tensors of every type are read, and those in a ring written back" {
     python_check stream public_tensors
 }
 

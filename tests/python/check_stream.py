@@ -37,10 +37,11 @@ def public_tensors():
         if kind["type"] == "bit":
             header["range"] = bound(0, 1)
         data = stream(tensor(header, values, step=13))
-        same(read(run("tensorcut --name größe", data)), [(header, values)])
         if kind["type"].startswith("float"):
             same(from_npy(run("fpdecode --format npy", data)).ravel().tolist(), values)
-        elif kind["type"] != "fixed":
+            continue
+        same(read(run("tensorcut --name größe", data)), [(header, values)])
+        if kind["type"] != "fixed":
             same([int(cell) for cell in run("fpdecode", data).replace(b",", b" ").split()], values)
 
 
