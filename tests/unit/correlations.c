@@ -1,0 +1,158 @@
+/* The parties' pieces of every kind of dealer material add up to what the kind promises. */
+#include <sodium.h>
+#include <string.h>
+
+#include "check.h"
+#include "scheme/correlation.h"
+
+typedef struct {
+    sp_correlation kind;
+    sp_layout layout;
+    uint8_t *sum[SP_MAX_PIECES];
+    size_t corrected; /* items */
+} material;
+
+static bool add_corrections(void *context, const uint8_t *block, size_t size, sp_error *err)
+{
+    (void)err;
+    material *m = context;
+    const size_t items = size / m->layout.correction_size;
+    CHECK(items <= m->layout.block_items && items * m->layout.correction_size == size);
+    for (unsigned p = m->layout.uniform; p < m->layout.pieces; block += items * m->layout.size[p++]) {
+        uint8_t *to = m->sum[p] + m->corrected * m->layout.size[p];
+        m->layout.ring[p]->add(to, to, block, items * m->layout.count[p]);
+    }
+    m->corrected += items;
+    return true;
+}
+
+static void open_all(material *m, const sp_seed *seeds, unsigned parties, sp_items items)
+{
+    uint8_t *own[SP_MAX_PIECES];
+    for (unsigned p = 0; p < SP_MAX_PIECES; p++) {
+        own[p] = calloc(items.count, m->layout.size[p] + 1);
+        m->sum[p] = calloc(items.count, m->layout.size[p] + 1);
+        CHECK(own[p] && m->sum[p]);
+    }
+    for (unsigned party = 0; party < parties; party++) {
+        const unsigned pieces = party + 1 < parties ? m->layout.pieces : m->layout.uniform;
+        sp_correlation_expand(&m->kind, &seeds[party], items, pieces, own);
+        for (unsigned p = 0; p < pieces; p++)
+            m->layout.ring[p]->add(m->sum[p], m->sum[p], own[p], items.count * m->layout.count[p]);
+    }
+    CHECK(sp_correlation_deal(&m->kind, seeds, parties, items, add_corrections, m, &(sp_error){0}));
+    CHECK(m->corrected == items.count);
+    for (unsigned p = 0; p < SP_MAX_PIECES; p++)
+        free(own[p]);
+}
+
+static sp_uint reduced(const material *m, unsigned piece, sp_uint value)
+{
+    return m->layout.ring[piece]->bits == 64 ? (uint64_t)value : value;
+}
+
+static sp_uint get(const material *m, unsigned piece, size_t i)
+{
+    return reduced(m, piece, (sp_uint)sp_ring_load(m->layout.ring[piece], m->sum[piece], i));
+}
+
+static void check_form(const material *m, size_t i)
+{
+    const size_t *size = m->layout.size;
+    sp_uint product[256] = {0};
+    CHECK(size[2] <= sizeof product);
+    CHECK(sp_form_apply(m->layout.ring[0], &m->kind.form, product, m->sum[0] + i * size[0],
+                        m->sum[1] + i * size[1]));
+    CHECK(memcmp(product, m->sum[2] + i * size[2], size[2]) == 0);
+}
+
+static void check_item(const material *m, size_t i)
+{
+    const sp_correlation_kind kind = m->kind.kind;
+    const unsigned bits = m->kind.bits;
+    const sp_uint top = (sp_uint)1 << (m->kind.ring - 1);
+    const sp_uint r = get(m, 0, i);
+    if (kind == SP_MUL || kind == SP_AND)
+        CHECK(get(m, 2, i) == reduced(m, 2, kind == SP_MUL ? r * get(m, 1, i) : r & get(m, 1, i)));
+    if (kind == SP_DOT || kind == SP_CONV)
+        check_form(m, i);
+    if (kind == SP_TRUNC || kind == SP_WIDEN)
+        CHECK(get(m, 1, i) == reduced(m, 1, -((r & (top - 1)) >> bits)) && get(m, 2, i) == (r & top) >> bits);
+    for (size_t lane = 0, at = 64 * i; lane < 64; lane++, at++) {
+        const sp_uint bit = r >> lane & 1;
+        for (unsigned plane = 0; kind == SP_BITS && plane < bits; plane++)
+            CHECK((get(m, 1, i * bits + plane) >> lane & 1) == (get(m, 0, at) >> plane & 1));
+        CHECK(kind != SP_LIFT || get(m, 1, at) == bit);
+        CHECK(kind != SP_GATE || (get(m, 2, at) == bit && get(m, 3, at) == bit * get(m, 1, at)));
+    }
+}
+
+/* No mask may come twice, in any piece, kind, series or span. */
+static void check_fresh(const material *m, size_t count)
+{
+    static uint64_t seen[1024];
+    static size_t known;
+    for (unsigned p = 0; p < m->layout.uniform; p++)
+        for (size_t end = 0; end < 2; end++) {
+            const uint64_t mask = (uint64_t)get(m, p, end * (count * m->layout.count[p] - 1));
+            for (size_t i = 0; i < known; i++)
+                CHECK(seen[i] != mask);
+            CHECK(known < SP_COUNT(seen));
+            seen[known++] = mask;
+        }
+}
+
+static void check_kind(const char *name, unsigned parties, sp_cipher cipher, sp_items items)
+{
+    material m = {0};
+    sp_seed seeds[SP_MAX_PARTIES];
+    char text[SP_CORRELATION_TEXT];
+    CHECK(sp_correlation_parse(&m.kind, name) && strcmp(sp_correlation_name(text, &m.kind), name) == 0);
+    m.layout = sp_correlation_layout(&m.kind);
+    items.count += items.count ? 0 : m.layout.block_items + 3;
+    for (unsigned party = 0; party < parties; party++)
+        seeds[party] = (sp_seed){cipher, {(uint8_t)party}};
+    open_all(&m, seeds, parties, items);
+    for (size_t i = 0; i < items.count; i++)
+        check_item(&m, i);
+    check_fresh(&m, items.count);
+    for (unsigned p = 0; p < SP_MAX_PIECES; p++)
+        free(m.sum[p]);
+}
+
+int main(void)
+{
+    static const char *const kinds[] = {"mul64",         "mul128",         "and64",
+                                        "dot64/2/3/5/7", "dot128/1/2/3/4", "conv64/1/2/2/3/5/6/2/3/1/2/2/1",
+                                        "trunc64/1",     "trunc64/16",     "trunc64/62",
+                                        "trunc128/32",   "trunc128/126",   "widen64",
+                                        "bits64/1",      "bits64/64",      "bits128/65",
+                                        "lift64",        "lift128",        "gate64",
+                                        "gate128"};
+    static const char *const bad[] = {"",
+                                      "mul",
+                                      "mul32",
+                                      "mul064",
+                                      "mul64/1",
+                                      "and128",
+                                      "widen128",
+                                      "trunc64",
+                                      "trunc64/0",
+                                      "trunc64/63",
+                                      "bits64/65",
+                                      "dot64/1/2/3",
+                                      "dot64/1/0/3/4",
+                                      "trunc64/4294967312",
+                                      "mix64"};
+    CHECK(sodium_init() >= 0);
+    for (size_t i = 0; i < SP_COUNT(kinds); i++) {
+        check_kind(kinds[i], 2, SP_CHACHA20, (sp_items){0, 0, 5});
+        check_kind(kinds[i], 2, SP_CHACHA20, (sp_items){1, 0, 5});
+        check_kind(kinds[i], 2, SP_CHACHA20, (sp_items){0, 5, 0}); /* more than a block */
+        check_kind(kinds[i], 3, SP_AES128_CTR, (sp_items){7, 1001, 9});
+        check_kind(kinds[i], SP_MAX_PARTIES, SP_CHACHA20, (sp_items){0, 0, 2});
+    }
+    for (size_t i = 0; i < SP_COUNT(bad); i++)
+        CHECK(!sp_correlation_parse(&(sp_correlation){0}, bad[i]));
+    return 0;
+}
