@@ -186,7 +186,7 @@ static void fail_to_link(sp_relay *relay, const sp_connection *connection, const
         note_trouble(route, "", connection->wire.failure ? strerror(connection->wire.failure) : "it hung up");
     } else if (just_closed && kind == SP_ENDPOINT_EXEC && !connection->wire.heard) {
         note_trouble(route, "", "the command ended without an answer");
-    } else if (!just_closed || !sp_relay_is_dealer(relay)) {
+    } else {
         fail_because(relay, first_member(connection->wire.expected), why);
     }
 }
@@ -196,6 +196,9 @@ void sp_connection_drop(sp_relay *relay, sp_connection *connection, const sp_err
     if (connection->dropped)
         return;
     connection->dropped = true;
+    /* A party that has no call open owes the dealer no farewell. */
+    if (sp_relay_is_dealer(relay) && why && why->status == EX_UNAVAILABLE && !connection->channels)
+        return;
     if (why && !connection->linked)
         fail_to_link(relay, connection, why);
     else if (why && !connection->end_seen)
