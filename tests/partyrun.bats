@@ -126,7 +126,8 @@ END
 @test "the exit status is that of the first real cause" {
     echo nonsense >>x.csv
     refuses 65 "[party 1] fpencode" partyrun --local 3 sh -c "${SQUARE/from 0/from 1}"
-    refuses 3 "" partyrun --local 3 sh -c '[ {party} != 2 ] || exit 3; share --from 2 </dev/null | reveal | cat'
+    refuses 3 "" partyrun --local 3 sh -c \
+        '[ {party} != 2 ] || exit 3; share --from 2 </dev/null | reveal | cat'
     refuses 3 "" partyrun --local 2 sh -c '[ {party} != 1 ] || exit 3; sleep 100'
 }
 
@@ -140,7 +141,8 @@ END
 
 @test "a script that fails keeps its status though it leaves a stage waiting" {
     fpencode x.csv | share x.0 x.1
-    refuses 3 "" partyrun --local 2 sh -c 'reveal --tag {party} x.{party} & sleep 0.3; [ {party} = 0 ] || wait; exit 3'
+    refuses 3 "" partyrun --local 2 sh -c \
+        'reveal --tag {party} x.{party} & sleep 0.3; [ {party} = 0 ] || wait; exit 3'
 }
 
 @test "a command that fails before it meets its twin does not cost the timeout" {
@@ -149,7 +151,8 @@ END
 }
 
 @test "a script that is stopped counts as frozen" {
-    refuses 69 "party 1 is frozen" partyrun --local 2 --timeout 1 sh -c "[ {party} = 0 ] || kill -STOP \$\$; $SQUARE"
+    refuses 69 "party 1 is frozen" partyrun --local 2 --timeout 1 sh -c \
+        "[ {party} = 0 ] || kill -STOP \$\$; $SQUARE"
 }
 
 @test "a job in the background is waited for" {
@@ -188,13 +191,20 @@ END
 
 @test "scripts that have diverged say what each waits for" {
     fpencode x.csv | share x.0 x.1
-    refuses 76 "party 0 waits in 'reveal', party 1 waits in 'mulbeaver'" partyrun --local 2 --timeout 1 sh -c \
+    refuses 76 "party 0 waits in 'reveal', party 1 waits in 'mulbeaver'" \
+        partyrun --local 2 --timeout 1 sh -c \
         'if [ {party} = 0 ]; then reveal x.0; else mulbeaver x.1 x.1; fi | fpdecode'
     refuses 76 "different operands" partyrun --local 2 --timeout 1 sh -c \
         'addshares x.{party} 1{party} | reveal | fpdecode'
     same "$output" ""
     refuses 76 "party 0 has finished, party 1 waits in 'reveal'" partyrun --local 2 --timeout 1000 sh -c \
         '[ {party} = 0 ] || reveal x.1'
+}
+
+@test "they are found out even while a stage waits for its neighbour in the pipeline" {
+    seq 1000000 | fpencode | share x.0 x.1
+    refuses 76 diverged partyrun --local 2 --timeout 1 sh -c \
+        'reveal x.{party} | { reveal --tag {party} x.{party} && cat; } >/dev/null'
 }
 
 @test "a party that sleeps before or beside a stage is waited for" {

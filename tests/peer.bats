@@ -92,7 +92,8 @@ prepare_ssh() {
 @test "a line that a login script prints is shown" {
     prepare_ssh
     printf '%s\n' 'printf "\nWelcome to \033[1mbob\n"' "reveal ${BOB[*]} --peer stdio -o far one.1" >far.sh
-    refuses 76 'stray text: "Welcome to \x1b[1mbob"' reveal "${ALICE[@]}" --peer "$SSH sh far.sh" -o near one.0
+    refuses 76 'stray text: "Welcome to \x1b[1mbob"' \
+        reveal "${ALICE[@]}" --peer "$SSH sh far.sh" -o near one.0
     [ ! -e near ]
 }
 
@@ -100,7 +101,7 @@ prepare_ssh() {
 bridge() {
     start bob reveal --timeout 5 --plaintext "${DIAL[@]}" "$1.1"
     start alice reveal "${ALICE[@]}" -o result "$1.0" \
-        --peer "exec:$PYTHON $ROOT/tests/noise_bridge.py bob.key $(<alice.pub) $PORT ${*:2}"
+        --peer "exec:$PYTHON $ROOT/tests/python/noise_bridge.py bob.key $(<alice.pub) $PORT ${*:2}"
 }
 
 # interoperates CIPHER OPTION...

@@ -4,7 +4,7 @@
 load helpers
 load links
 
-# recipe HOST SUBSECTION: what HOST types there, each block on a line of its own ending with a form feed.
+# recipe HOST SUBSECTION: what HOST types there, with a form feed after each block.
 recipe() {
     awk -v host="$1" -v title="$2" '
         /^\.S[hs] / { inside = substr($0, 5) == title }
@@ -21,7 +21,8 @@ recipe() {
 
 # block N HOST SUBSECTION
 block() {
-    recipe "$2" "$3" | awk -v wanted="$1" 'BEGIN { RS = "\f\n" } NR == wanted { print; found = 1 } END { exit !found }'
+    recipe "$2" "$3" |
+        awk -v wanted="$1" 'BEGIN { RS = "\f\n" } NR == wanted { print; found = 1 } END { exit !found }'
 }
 
 # Sets AT to the words that run a command at HOST.
@@ -89,6 +90,18 @@ both_get_42() {
 
 @test "recipe: over TCP" {
     both_get_42 "Over TCP"
+}
+
+@test "a party whose own name is a loopback alias can still be called" {
+    [ "$EUID" = 0 ] || skip "needs root, to lay another /etc/hosts over the real one"
+    echo "127.0.1.1 alice" >hosts
+    sed 's/192.0.2.1:/alice:/' roster >by-name
+    aim_at alice
+    start alice "${AT[@]}" unshare --mount sh -ec 'mount --bind hosts /etc/hosts
+        exec partyrun --roster by-name --key alice.key sh total.sh site0.csv'
+    type_at bob 1 "Over TCP"
+    ends bob 0
+    ends alice 0
 }
 
 @test "recipe: through netcat" {

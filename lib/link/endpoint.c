@@ -132,6 +132,15 @@ static int abandon(int fd)
     return -1;
 }
 
+/* Debian's /etc/hosts gives the machine's own name 127.0.1.1, where no other machine could call. */
+static void widen_own_name(const char *host, const struct addrinfo *address)
+{
+    struct sockaddr_in *inet = (struct sockaddr_in *)address->ai_addr;
+    if (address->ai_family == AF_INET && inet->sin_addr.s_addr == htonl(INADDR_LOOPBACK + 0x100) &&
+        host[strspn(host, "0123456789.")])
+        inet->sin_addr.s_addr = htonl(INADDR_ANY);
+}
+
 static int listen_on(const char *host, unsigned port)
 {
     struct addrinfo *list = NULL;
@@ -141,6 +150,7 @@ static int listen_on(const char *host, unsigned port)
         return -1;
     }
     for (const struct addrinfo *address = list; address && fd < 0; address = address->ai_next) {
+        widen_own_name(host, address);
         fd = new_socket(address);
         if (fd >= 0 && address->ai_family == AF_INET6)
             setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));

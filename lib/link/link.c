@@ -301,7 +301,8 @@ bool sp_link_call_dealer(sp_link *link, const uint8_t request[SP_CHANNEL_NAME_BY
 
 void sp_link_mark_blocked(sp_link *link, bool blocked)
 {
-    link->board.page->blocked = blocked;
+    if (link->board.page)
+        link->board.page->blocked = blocked;
 }
 
 void sp_link_report(sp_link *link, const sp_spending *spending)
