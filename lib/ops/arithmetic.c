@@ -36,24 +36,14 @@ typedef struct {
     sp_factor factor;
 } scaling;
 
-/* For --exact: the fewest bits that hold the literal, or else as many significant ones as its scale has. */
-static bool fit_literal(sp_step *step, size_t i, sp_error *err)
-{
-    const sp_factor factor = sp_factor_parse(step->literals[i]);
-    const int length =
-        (int)sp_bit_length((sp_uint)(factor.mantissa < 0 ? -factor.mantissa : factor.mantissa));
-    const int most = (int)step->in[i].type.frac + SP_MAX(0, factor.exponent - length);
-    return sp_rule_rescale_literal(step, i, (unsigned)SP_MIN(factor.exponent, most), err);
-}
-
 static bool rule_product(sp_step *step, sp_error *err)
 {
     const size_t i = step->literals[1] && step->in[1].type.frac;
     const bool fraction = step->literals[i] && step->in[i].type.frac;
     const bool exact = sp_args_has(step->args, "exact");
     step->detail = NULL;
-    if ((fraction && exact && !fit_literal(step, i, err)) || !sp_rule_product_type(step, err) ||
-        !sp_rule_broadcast(step, err))
+    if ((fraction && exact && !sp_rule_refine_literal(step, i, step->in[i].type.frac, err)) ||
+        !sp_rule_product_type(step, err) || !sp_rule_broadcast(step, err))
         return false;
     if (!fraction || exact)
         return true;

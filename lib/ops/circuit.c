@@ -22,7 +22,7 @@ sp_value sp_lanes_of(sp_context *c, size_t n, bool bit)
     return sp_constant(c, sp_ring_get(SP_RING_LANES), sp_lane_words(n), bit);
 }
 
-static void split(sp_value *planes, sp_value whole, size_t count)
+void sp_split(sp_value *planes, sp_value whole, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         planes[i] = sp_span(whole, i * (whole.n / count), whole.n / count);
@@ -32,20 +32,31 @@ void sp_and_each(sp_context *c, sp_value *out, const sp_value *x, const sp_value
 {
     const size_t mark = sp_mark(c);
     if (count)
-        split(out, sp_keep(c, mark, sp_mul(c, sp_concat(c, x, count), sp_concat(c, y, count))), count);
+        sp_split(out, sp_keep(c, mark, sp_mul(c, sp_concat(c, x, count), sp_concat(c, y, count))), count);
+}
+
+static sp_value multiply(sp_context *c, sp_value x, sp_value y)
+{
+    if (x.ring->id != SP_RING_BIT)
+        return sp_mul(c, x, y);
+    return sp_to_bits(c, sp_mul(c, sp_to_lanes(c, x), sp_to_lanes(c, y)), x.n);
+}
+
+sp_value sp_product_of_rows(sp_context *c, sp_value x, size_t rows)
+{
+    const size_t mark = sp_mark(c);
+    for (const size_t row = x.n / rows; rows > 1; rows -= rows / 2) {
+        const size_t half = rows / 2 * row;
+        const sp_value paired = multiply(c, sp_span(x, 0, half), sp_span(x, half, half));
+        x = sp_keep(c, mark, sp_join(c, paired, sp_span(x, 2 * half, rows % 2 * row)));
+    }
+    return x;
 }
 
 sp_value sp_and_all(sp_context *c, const sp_value *planes, size_t count)
 {
     const size_t mark = sp_mark(c);
-    const size_t words = planes[0].n;
-    sp_value rest = sp_concat(c, planes, count);
-    for (; count > 1; count -= count / 2) {
-        const size_t half = count / 2 * words;
-        const sp_value paired = sp_mul(c, sp_span(rest, 0, half), sp_span(rest, half, half));
-        rest = sp_keep(c, mark, sp_join(c, paired, sp_span(rest, 2 * half, count % 2 * words)));
-    }
-    return rest;
+    return sp_keep(c, mark, sp_product_of_rows(c, sp_concat(c, planes, count), count));
 }
 
 /* Sklansky's prefix network: at each level, a position in the upper half of its block meets the lower's last.
@@ -91,9 +102,9 @@ static void half_add(sp_context *c, sp_value x, unsigned width, sp_value *sums, 
     const sp_value both[] = {sp_add(c, addends[0], addends[1]),
                              sp_mul(c, sp_span(addends[0], 0, below_top), sp_span(addends[1], 0, below_top))};
     sp_keep_all(c, mark, both, 2);
-    split(sums, both[0], width);
-    split(out->passes, both[0], width);
-    split(out->makes, both[1], width - 1);
+    sp_split(sums, both[0], width);
+    sp_split(out->passes, both[0], width);
+    sp_split(out->makes, both[1], width - 1);
 }
 
 /* One level of joins, in one round: run upper[i] takes in run lower[i], which ends just below it. */
@@ -160,7 +171,7 @@ void sp_are_negative(sp_context *c, sp_value x, sp_value y, unsigned width, sp_v
 {
     const size_t mark = sp_mark(c);
     const sp_value pieces[] = {x, sp_constant(c, x.ring, -x.n % 64, 0), y};
-    split(out, sp_keep(c, mark, sp_is_negative(c, sp_concat(c, pieces, 3), width)), 2);
+    sp_split(out, sp_keep(c, mark, sp_is_negative(c, sp_concat(c, pieces, 3), width)), 2);
 }
 
 /* Two numbers sum to -1 exactly when they differ in every bit. */
@@ -170,7 +181,7 @@ sp_value sp_is_zero(sp_context *c, sp_value x, unsigned width)
     sp_value addends[2];
     sp_value differences[SP_MAX_PLANES];
     sp_addends(c, sp_plus(c, x, -1), width, addends);
-    split(differences, sp_add(c, addends[0], addends[1]), width);
+    sp_split(differences, sp_add(c, addends[0], addends[1]), width);
     return sp_keep(c, mark, sp_and_all(c, differences, width));
 }
 
@@ -179,14 +190,14 @@ void sp_decompose(sp_context *c, sp_value x, unsigned width, sp_value *planes)
     const size_t mark = sp_mark(c);
     carries runs;
     if (!x.secret) {
-        split(planes, sp_public_planes(c, x, width), width);
+        sp_split(planes, sp_public_planes(c, x, width), width);
         return;
     }
     half_add(c, x, width, planes, &runs);
     propagate(c, &runs, width - 1, false);
     for (unsigned i = 1; i < width; i++)
         planes[i] = sp_add(c, planes[i], runs.makes[i - 1]);
-    split(planes, sp_keep(c, mark, sp_concat(c, planes, width)), width);
+    sp_split(planes, sp_keep(c, mark, sp_concat(c, planes, width)), width);
 }
 
 sp_value sp_compose(sp_context *c, const sp_value *planes, unsigned count, bool is_signed,

@@ -16,8 +16,12 @@ sp_value sp_not(sp_context *c, sp_value lanes);
 sp_value sp_or(sp_context *c, sp_value a, sp_value b);
 /* Lanes for n elements, all `bit`. */
 sp_value sp_lanes_of(sp_context *c, size_t n, bool bit);
+/* Cuts `whole` into `count` planes of one size. */
+void sp_split(sp_value *planes, sp_value whole, size_t count);
 /* out[i] = x[i] AND y[i], all in one round. `out` may be either input. */
 void sp_and_each(sp_context *c, sp_value *out, const sp_value *x, const sp_value *y, size_t count);
+/* The product of at least one row, by a tree. Of bits and lanes, it is the AND. */
+sp_value sp_product_of_rows(sp_context *c, sp_value x, size_t rows);
 /* The AND of at least one plane. */
 sp_value sp_and_all(sp_context *c, const sp_value *planes, size_t count);
 /* Replaces each plane by the AND of it and all before it. */

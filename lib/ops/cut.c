@@ -183,7 +183,7 @@ static bool rule_cut(sp_step *step, sp_error *err)
         !add_selection(step, how, "index", parse_index, axis, err))
         return false;
     if (index) {
-        memmove(&shape->dim[axis], &shape->dim[axis + 1], (--shape->rank - axis) * sizeof shape->dim[0]);
+        sp_shape_remove_axis(shape, axis);
         step->out.columns = axis == shape->rank ? NULL : step->out.columns;
     }
     return how->count || sp_args_has(step->args, "name") ||

@@ -176,14 +176,6 @@ static bool check(job *j)
     return true;
 }
 
-static bool any_open(const sp_step *step)
-{
-    for (size_t i = 0; i < step->count; i++)
-        if (sp_shape_is_open(&step->in[i].shape))
-            return true;
-    return false;
-}
-
 /* A rule that needs whole operands sees their unknown lengths first, and is asked again once they are known.
  */
 static bool check_with_shapes(job *j)
@@ -196,7 +188,7 @@ static bool check_with_shapes(job *j)
     for (size_t i = 0; i < j->step->count; i++)
         if (!j->operands[i].literal && !sp_operand_hold(&j->operands[i], 0, SP_UNKNOWN, err))
             return false;
-    return !any_open(j->step) || check(j);
+    return !sp_step_has_open_operand(j->step) || check(j);
 }
 
 static bool check_proven(const job *j)

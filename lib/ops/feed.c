@@ -64,14 +64,8 @@ static sp_value broadcast(sp_operand *operand, const sp_shape *own, const sp_sha
     if (runs_along(own, result))
         most = SP_MIN(most, (top + held.n / own_row) * row - first);
 
-    const sp_view dense = sp_view_of(own->rank, own->dim);
-    sp_view view = {0};
-    for (size_t axis = 0; axis < result->rank; axis++) {
-        const size_t own_axis = axis + own->rank - result->rank;
-        const bool repeats = own_axis >= own->rank || own->dim[own_axis] == 1;
-        sp_view_add_axis(&view, axis ? result->dim[axis] : (first + most) / row + 1,
-                         repeats ? 0 : dense.stride[own_axis]);
-    }
+    sp_view view = sp_view_broadcast(own->rank, own->dim, result->rank, result->dim);
+    view.dim[0] = (first + most) / row + 1;
     const sp_value out = sp_new(c, held.ring, most, held.secret);
     for (unsigned p = 0; p < sp_parts(c, out) && sp_live(c); p++)
         sp_view_gather(out.part[p], held.part[p], held.ring->size, &view, first - top * row, most);

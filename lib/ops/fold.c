@@ -1,7 +1,5 @@
 #include "ops/fold.h"
 
-#include <string.h>
-
 #include "ops/circuit.h"
 #include "ops/rules.h"
 
@@ -23,7 +21,7 @@ bool sp_rule_fold(sp_step *step, int64_t default_axis, bool keep_axis, sp_error 
     if (!keep_axis && all)
         *out = (sp_shape){0};
     else if (!keep_axis)
-        memmove(&out->dim[axis], &out->dim[axis + 1], (--out->rank - axis) * sizeof out->dim[0]);
+        sp_shape_remove_axis(out, axis);
     return (step->mixes_columns && !keep_axis) || sp_rule_column_names(step, in, err);
 }
 
@@ -37,6 +35,11 @@ sp_fold sp_fold_of(const sp_step *step, sp_value x)
     else
         fold.outer = fold.inner ? sp_shape_count(&step->out.shape) / fold.inner : 0;
     return fold;
+}
+
+size_t sp_fold_index(sp_fold fold, size_t lane, size_t i)
+{
+    return (lane / fold.inner * fold.length + i) * fold.inner + lane % fold.inner;
 }
 
 sp_value sp_fold_rows(sp_context *c, sp_fold fold, sp_value x)
@@ -60,13 +63,20 @@ sp_value sp_fold_sum(sp_context *c, sp_fold fold, sp_value x)
     return sp_sum(c, x, fold.outer, fold.length, fold.inner);
 }
 
+sp_value sp_fold_product(sp_context *c, sp_fold fold, sp_value x)
+{
+    if (!fold.length)
+        return sp_constant(c, x.ring, fold.outer * fold.inner, 1);
+    return sp_product_of_rows(c, sp_fold_rows(c, fold, x), fold.length);
+}
+
 /* Rows 0, 2, 4, ... or 1, 3, 5, ... of the first 2 * pairs. */
 static sp_value alternate(sp_context *c, sp_value x, size_t pairs, size_t row, size_t odd)
 {
     return sp_gather(c, x, &(sp_view){2, {pairs, row}, {2 * (ptrdiff_t)row, 1}, (ptrdiff_t)(odd * row)});
 }
 
-static sp_value indices(sp_context *c, const sp_ring *ring, size_t length, size_t row)
+sp_value sp_fold_indices(sp_context *c, const sp_ring *ring, size_t length, size_t row)
 {
     return sp_plus(c, sp_running_sum(c, sp_constant(c, ring, length * row, 1), 1, length, row), -1);
 }
@@ -79,7 +89,7 @@ sp_value sp_fold_extreme(sp_context *c, sp_fold fold, sp_value x, sp_range range
     const size_t row = fold.outer * fold.inner;
     const unsigned width = sp_signed_width(sp_range_add(range, sp_range_negate(range)), x.ring);
     const size_t kept = where ? 2 : 1;
-    sp_value best[] = {sp_fold_rows(c, fold, x), indices(c, x.ring, where ? fold.length : 0, row)};
+    sp_value best[] = {sp_fold_rows(c, fold, x), sp_fold_indices(c, x.ring, where ? fold.length : 0, row)};
     for (size_t length = fold.length; length > 1; length -= length / 2) {
         const size_t pairs = length / 2;
         sp_value later_wins = {0};

@@ -1,7 +1,10 @@
 /* Reductions along an axis. */
+#include <string.h>
+
 #include "ops/families.h"
 #include "ops/fold.h"
 #include "ops/rules.h"
+#include "ops/statistics.h"
 
 /* Sums go down the rows as they come, so that a table of any length takes no memory. */
 static bool rule_sum(sp_step *step, sp_error *err)
@@ -32,8 +35,104 @@ static sp_value sum(sp_context *c, const sp_step *step, const sp_value *in)
     return in[0];
 }
 
+static bool refuse_empty(const sp_step *step, sp_error *err)
+{
+    return ((const sp_fold *)step->detail)->length ||
+           sp_fail(err, EX_DATAERR, "the axis is empty, so there is no %s; check the input", step->op->verb);
+}
+
+static bool rule_mean(sp_step *step, sp_error *err)
+{
+    return rule_sum(step, err) && sp_rule_real_type(step, err) && refuse_empty(step, err);
+}
+
+static bool rule_cumsum(sp_step *step, sp_error *err)
+{
+    const char *axis = sp_args_get(step->args, "axis");
+    if (!sp_rule_common_type(step, 0, err) || !sp_rule_fold(step, 0, true, err))
+        return false;
+    if (!step->out.shape.rank || (axis && strcmp(axis, "all") == 0)) {
+        step->out.shape = (sp_shape){1, {sp_shape_count(&step->out.shape)}};
+        step->out.columns = NULL;
+    }
+    return true;
+}
+
+static sp_range bound_cumsum(const sp_step *step, const sp_range *in)
+{
+    return sp_range_hull(in[0], bound_sum(step, in));
+}
+
+static sp_value cumsum(sp_context *c, const sp_step *step, const sp_value *in)
+{
+    const sp_fold fold = sp_fold_of(step, in[0]);
+    return sp_running_sum(c, sp_operand_number(c, step, in, 0), fold.outer, fold.length, fold.inner);
+}
+
+static bool rule_prod(sp_step *step, sp_error *err)
+{
+    return sp_rule_common_type(step, 0, err) && sp_rule_fold(step, 0, false, err);
+}
+
+enum { LARGEST = 1, POSITION = 2 };
+
+static bool rule_extreme(sp_step *step, sp_error *err)
+{
+    if (!sp_rule_refuse_raw(step, err) || !rule_prod(step, err))
+        return false;
+    if (step->op->variant & POSITION)
+        step->out.type = (sp_type){SP_INT, step->out.type.ring, 0};
+    return refuse_empty(step, err);
+}
+
+static sp_range bound_extreme(const sp_step *step, const sp_range *in)
+{
+    const sp_int last = (sp_int)((const sp_fold *)step->detail)->length - 1;
+    return step->op->variant & POSITION ? (sp_range){true, in[0].assumed, 0, last} : in[0];
+}
+
+static sp_value extreme(sp_context *c, const sp_step *step, const sp_value *in)
+{
+    const int how = step->op->variant;
+    sp_value position;
+    const sp_value best =
+        sp_fold_extreme(c, sp_fold_of(step, in[0]), sp_operand_number(c, step, in, 0), step->in[0].range,
+                        how & LARGEST ? 1 : -1, how & POSITION ? &position : NULL);
+    return how & POSITION ? position : best;
+}
+
+static bool rule_truth(sp_step *step, sp_error *err)
+{
+    step->out.type = (sp_type){SP_BIT, step->in[0].type.ring, 0};
+    return sp_rule_fold(step, 0, false, err);
+}
+
+/* `any` has a variant of 1: it is "not all are 0". */
+static sp_value truth(sp_context *c, const sp_step *step, const sp_value *in)
+{
+    const sp_value bits = sp_to_bits(c, sp_operand_truth(c, step, in, 0), in[0].n);
+    const sp_value all = sp_fold_product(c, sp_fold_of(step, in[0]), sp_plus(c, bits, step->op->variant));
+    return sp_plus(c, all, step->op->variant);
+}
+
+#define SPREAD(options, which) \
+    options, sp_rule_spread, sp_bound_spread, sp_spread, sp_clear_spread, .variant = (which)
+#define EXTREME(how) "axis", rule_extreme, bound_extreme, extreme, .variant = (how)
+
 static const sp_op ops[] = {
     {"sum", "A", "the sum", "axis", rule_sum, bound_sum, sum, .partial = partial_sum},
+    {"cumsum", "A", "the sums so far", "axis", rule_cumsum, bound_cumsum, cumsum},
+    {"prod", "A", "the product", "axis rounding", rule_prod, sp_bound_prod, sp_prod, sp_clear_prod},
+    {"mean", "A", "the mean", "axis rounding", rule_mean, sp_bound_mean, sp_mean, .partial = sp_partial_mean},
+    {"var", "A", "the sample variance", SPREAD("axis ddof rounding", SP_VAR)},
+    {"sd", "A", "the sample standard deviation", SPREAD("axis ddof rounding", SP_SD)},
+    {"norm", "A", "the Euclidean norm", SPREAD("axis rounding", SP_NORM)},
+    {"max", "A", "the greatest", EXTREME(LARGEST)},
+    {"min", "A", "the least", EXTREME(0)},
+    {"argmax", "A", "the index of the first greatest, from 0", EXTREME(LARGEST | POSITION)},
+    {"argmin", "A", "the index of the first least, from 0", EXTREME(POSITION)},
+    {"any", "A", "whether any is not 0", "axis", rule_truth, sp_bound_bit, truth, .variant = 1},
+    {"all", "A", "whether none is 0", "axis", rule_truth, sp_bound_bit, truth},
     {0},
 };
 

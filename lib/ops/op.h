@@ -70,8 +70,12 @@ bool sp_op_takes(const sp_op *op, const char *option);
 /* How many operands it needs, and how many it allows. */
 void sp_op_arity(const sp_op *op, size_t *least, size_t *most);
 
+/* Whether an operand's row count is not known yet. */
+bool sp_step_has_open_operand(const sp_step *step);
 /* Gives literals their types and applies the rule and the bound. Refuses what could overflow. */
 SP_CHECKED bool sp_step_check(sp_step *step, sp_error *err);
+/* Refuses a range that does not fit the result's ring. */
+SP_CHECKED bool sp_step_check_range(const sp_step *step, sp_range range, sp_error *err);
 /* Refuses a step that is not proven safe, for partyrun --strict. */
 SP_CHECKED bool sp_step_check_proven(const sp_step *step, sp_error *err);
 

@@ -1,13 +1,13 @@
 #include "ops/rules.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <xxhash.h>
 
 #include "base/text.h"
 #include "ops/circuit.h"
+#include "ops/fixed.h"
 #include "stream/decimal.h"
 
 void *sp_rule_detail(sp_step *step, size_t size, sp_error *err)
@@ -53,6 +53,31 @@ bool sp_rule_rescale_literal(sp_step *step, size_t i, unsigned frac, sp_error *e
     return ok;
 }
 
+bool sp_rule_refine_literal(sp_step *step, size_t i, unsigned significant, sp_error *err)
+{
+    const sp_factor factor = sp_factor_parse(step->literals[i]);
+    const int length =
+        (int)sp_bit_length((sp_uint)(factor.mantissa < 0 ? -factor.mantissa : factor.mantissa));
+    const int enough = SP_MAX((int)step->in[i].type.frac, (int)significant + factor.exponent - length);
+    return sp_rule_rescale_literal(step, i, (unsigned)SP_MIN(factor.exponent, enough), err);
+}
+
+bool sp_rule_awaits_lengths(sp_step *step)
+{
+    step->flow = SP_FLOW_WHOLE;
+    return sp_step_has_open_operand(step);
+}
+
+bool sp_rule_insert_axis(sp_shape *shape, size_t axis, size_t dim, sp_error *err)
+{
+    if (shape->rank == SP_MAX_RANK)
+        return sp_fail(err, EX_DATAERR, "the result would have more than %d axes; reshape first",
+                       SP_MAX_RANK);
+    memmove(&shape->dim[axis + 1], &shape->dim[axis], (shape->rank++ - axis) * sizeof shape->dim[0]);
+    shape->dim[axis] = dim;
+    return true;
+}
+
 bool sp_rule_require(const sp_step *step, const char *option, sp_error *err)
 {
     return sp_args_has(step->args, option) || sp_fail(err, EX_USAGE, "--%s is missing; see --help", option);
@@ -72,6 +97,21 @@ bool sp_rule_integers(const sp_step *step, const char *option, int64_t least, in
                            "--%s cannot be '%s'; give up to %zu whole numbers, from %" PRId64 " up", option,
                            text, most, least);
         rest = rest[length] ? rest + length + 1 : NULL;
+    }
+    return true;
+}
+
+bool sp_rule_padding(const sp_step *step, size_t axes, size_t *before, size_t *after, sp_error *err)
+{
+    int64_t given[2 * SP_MAX_RANK];
+    size_t count = 0;
+    if (!sp_rule_integers(step, "padding", 0, given, SP_COUNT(given), &count, err))
+        return false;
+    if (count > 1 && count != axes && count != 2 * axes)
+        return sp_fail(err, EX_USAGE, "--padding has %zu numbers; give 1, %zu or %zu", count, axes, 2 * axes);
+    for (size_t i = 0; count && i < axes; i++) {
+        before[i] = (size_t)given[i % count];
+        after[i] = (size_t)given[(axes + i) % count];
     }
     return true;
 }
@@ -227,11 +267,14 @@ bool sp_rule_elementwise(sp_step *step, sp_error *err)
     return sp_rule_common_type(step, 0, err) && sp_rule_broadcast(step, err);
 }
 
+sp_range sp_bound_overflow(sp_range from)
+{
+    return sp_range_rescale(sp_range_derive(from, -1, 1), 0, 127);
+}
+
 sp_range sp_bound_guard(const sp_step *step, sp_range range)
 {
-    if (sp_range_magnitude(range) < sp_value_limit(step->out.type.ring))
-        return range;
-    return sp_range_rescale(sp_range_derive(range, -1, 1), 0, 127);
+    return sp_range_magnitude(range) < sp_value_limit(step->out.type.ring) ? range : sp_bound_overflow(range);
 }
 
 sp_range sp_bound_aligned(const sp_step *step, const sp_range *in, size_t i)
@@ -247,20 +290,10 @@ sp_range sp_bound_hull(const sp_step *step, const sp_range *in, size_t from)
     return hull;
 }
 
-double sp_bound_real(sp_int value, unsigned frac)
+sp_range sp_bound_bit(const sp_step *step, const sp_range *in)
 {
-    return ldexp((double)value, -(int)frac);
-}
-
-/* Only correctly rounded operations are used here and by the callers, so all parties get the same bounds. */
-sp_range sp_bound_reals(const sp_step *step, sp_range from, double lo, double hi)
-{
-    const double most = 0x1.8p126;
-    const int frac = (int)step->out.type.frac;
-    const double slack = 4 + ldexp(1, frac - (int)step->out.type.ring / 2 + 8);
-    const double below = fmax(-most, fmin(most, ldexp(lo - fabs(lo) * 0x1p-18, frac) - slack));
-    const double above = fmax(-most, fmin(most, ldexp(hi + fabs(hi) * 0x1p-18, frac) + slack));
-    return sp_range_derive(from, lo >= 0 && below < 0 ? 0 : (sp_int)below, (sp_int)above);
+    (void)step;
+    return (sp_range){true, in[0].assumed, 0, 1};
 }
 
 sp_value sp_operand_number(sp_context *c, const sp_step *step, const sp_value *in, size_t i)

@@ -13,6 +13,9 @@ SP_CHECKED bool sp_rule_require(const sp_step *step, const char *option, sp_erro
 /* Reads up to `most` whole numbers between commas; *count is 0 if the option was not given. */
 SP_CHECKED bool sp_rule_integers(const sp_step *step, const char *option, int64_t least, int64_t *values,
                                  size_t most, size_t *count, sp_error *err);
+/* Reads --padding: one number for all, one for each axis, or all those before and then all those after. */
+SP_CHECKED bool sp_rule_padding(const sp_step *step, size_t axes, size_t *before, size_t *after,
+                                sp_error *err);
 /* Reads --axis, for a tensor of that rank. *axis is `rank` for "all", which only `all_allowed` permits. */
 SP_CHECKED bool sp_rule_axis(const sp_step *step, size_t rank, int64_t fallback, bool all_allowed,
                              size_t *axis, sp_error *err);
@@ -32,16 +35,24 @@ sp_column *sp_rule_columns(sp_step *step, const sp_column *columns, size_t count
 SP_CHECKED bool sp_rule_column_names(sp_step *step, const sp_header *from, sp_error *err);
 /* Encodes literal operand i again, with `frac` fraction bits. */
 SP_CHECKED bool sp_rule_rescale_literal(sp_step *step, size_t i, unsigned frac, sp_error *err);
+/* The same with the fewest bits that hold it, or else with enough for `significant` significant ones. */
+SP_CHECKED bool sp_rule_refine_literal(sp_step *step, size_t i, unsigned significant, sp_error *err);
+/* Asks for whole operands. True if one's length is still unknown: the rule then returns, and is asked again.
+ */
+bool sp_rule_awaits_lengths(sp_step *step);
+/* Refuses a result that has no room for another axis. */
+SP_CHECKED bool sp_rule_insert_axis(sp_shape *shape, size_t axis, size_t dim, sp_error *err);
 
-/* For a value on the way to the result: if it could overflow, a range that makes the step be refused. */
+/* A range that makes the step be refused, if `from` is known. */
+sp_range sp_bound_overflow(sp_range from);
+/* For a value on the way to the result: that, if it could overflow. */
 sp_range sp_bound_guard(const sp_step *step, sp_range range);
 /* Operand i's range at the scale step->frac, guarded. */
 sp_range sp_bound_aligned(const sp_step *step, const sp_range *in, size_t i);
 /* The hull of all the operands from `from` on, aligned. */
 sp_range sp_bound_hull(const sp_step *step, const sp_range *in, size_t from);
-/* Real bounds on an approximated result, widened by the error that sharepipe-numbers(7) allows. */
-sp_range sp_bound_reals(const sp_step *step, sp_range from, double lo, double hi);
-double sp_bound_real(sp_int value, unsigned frac);
+/* The bound of a row whose result is bits, drawn from one operand. */
+sp_range sp_bound_bit(const sp_step *step, const sp_range *in);
 
 /* Operand i as numbers, if it is bits; and the same at the scale step->frac. */
 sp_value sp_operand_number(sp_context *c, const sp_step *step, const sp_value *in, size_t i);

@@ -54,8 +54,10 @@ static const char *common_name(const sp_step *step)
     return name;
 }
 
-static bool fail_overflow(const sp_step *step, sp_error *err)
+bool sp_step_check_range(const sp_step *step, sp_range range, sp_error *err)
 {
+    if (sp_range_magnitude(range) < sp_value_limit(step->out.type.ring))
+        return true;
     if (step->out.type.ring == 64)
         return sp_fail(
             err, EX_DATAERR,
@@ -76,7 +78,7 @@ static bool bound_column(const sp_step *step, size_t column, sp_range *range, sp
         in[i] = own ? sp_header_column_range(&step->in[i], column) : step->in[i].range;
     }
     *range = step->op->bound(step, in);
-    return sp_range_magnitude(*range) < sp_value_limit(step->out.type.ring) || fail_overflow(step, err);
+    return sp_step_check_range(step, *range, err);
 }
 
 static bool apply_bound(sp_step *step, sp_error *err)
@@ -97,6 +99,14 @@ static bool apply_bound(sp_step *step, sp_error *err)
     return true;
 }
 
+bool sp_step_has_open_operand(const sp_step *step)
+{
+    for (size_t i = 0; i < step->count; i++)
+        if (sp_shape_is_open(&step->in[i].shape))
+            return true;
+    return false;
+}
+
 bool sp_step_check(sp_step *step, sp_error *err)
 {
     unsigned rounding = 0;
@@ -113,6 +123,8 @@ bool sp_step_check(sp_step *step, sp_error *err)
     step->flow = SP_FLOW_EACH;
     if (!step->op->rule(step, err))
         return false;
+    if (step->flow == SP_FLOW_WHOLE && sp_step_has_open_operand(step))
+        return true;
     if (!sp_shape_fits(&step->out.shape))
         return sp_fail(err, EX_DATAERR, "the result would have more than 2^48 elements; check the shapes");
     if (step->out.type.kind == SP_RAW) {

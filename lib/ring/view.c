@@ -1,6 +1,5 @@
 #include "ring/view.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -13,6 +12,17 @@ sp_view sp_view_of(size_t rank, const size_t *dim)
     for (size_t axis = rank; axis--; stride *= dim[axis]) {
         view.dim[axis] = dim[axis];
         view.stride[axis] = (ptrdiff_t)stride;
+    }
+    return view;
+}
+
+sp_view sp_view_broadcast(size_t rank, const size_t *dim, size_t to_rank, const size_t *to_dim)
+{
+    const sp_view dense = sp_view_of(rank, dim);
+    sp_view view = {0};
+    for (size_t axis = 0; axis < to_rank; axis++) {
+        const size_t own = axis + rank - to_rank;
+        sp_view_add_axis(&view, to_dim[axis], own >= rank || dim[own] == 1 ? 0 : dense.stride[own]);
     }
     return view;
 }
@@ -47,6 +57,12 @@ static sp_view simplify(const sp_view *view)
         }
     }
     return simple;
+}
+
+bool sp_view_is_dense(const sp_view *view)
+{
+    const sp_view simple = simplify(view);
+    return sp_view_count(view) && simple.rank == 1 && simple.stride[0] == 1;
 }
 
 static inline void copy_each(uint8_t *to, ptrdiff_t to_step, const uint8_t *from, ptrdiff_t from_step,

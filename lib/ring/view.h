@@ -2,6 +2,7 @@
 #ifndef SP_RING_VIEW_H
 #define SP_RING_VIEW_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum { SP_MAX_VIEW_RANK = 10 };
@@ -16,8 +17,12 @@ typedef struct {
 
 /* All of a row-major array. */
 sp_view sp_view_of(size_t rank, const size_t *dim);
+/* A row-major array, repeated to fill a shape that it broadcasts to. */
+sp_view sp_view_broadcast(size_t rank, const size_t *dim, size_t to_rank, const size_t *to_dim);
 void sp_view_add_axis(sp_view *view, size_t dim, ptrdiff_t stride);
 size_t sp_view_count(const sp_view *view);
+/* Whether its elements lie one after another in the array. */
+bool sp_view_is_dense(const sp_view *view);
 /* Copies `count` elements of `size` bytes, from position `first` of the view on, into the dense `out`. */
 void sp_view_gather(void *out, const void *array, size_t size, const sp_view *view, size_t first,
                     size_t count);

@@ -166,6 +166,16 @@ void sp_place(sp_context *c, sp_value blank, const sp_view *view, sp_value x)
             sp_view_scatter(blank.part[p], contribution(c, x, blank, p), x.ring->size, view);
 }
 
+sp_value sp_embed(sp_context *c, sp_value x, const sp_view *view, size_t n, sp_int filler)
+{
+    const sp_value out = sp_blank(c, x.ring, n, x.secret);
+    for (unsigned p = 0; p < live_parts(c, out); p++)
+        if (filler && takes_public(c, out, p))
+            x.ring->affine(out.part[p], out.part[p], 1, filler, n);
+    sp_place(c, out, view, x);
+    return out;
+}
+
 sp_value sp_concat(sp_context *c, const sp_value *pieces, size_t count)
 {
     size_t n = 0;
@@ -193,6 +203,8 @@ sp_value sp_join(sp_context *c, sp_value x, sp_value y)
 
 sp_value sp_gather(sp_context *c, sp_value x, const sp_view *view)
 {
+    if (sp_view_is_dense(view))
+        return sp_span(x, (size_t)view->offset, sp_view_count(view));
     sp_value out = sp_new(c, x.ring, sp_view_count(view), x.secret);
     for (unsigned p = 0; p < live_parts(c, out); p++)
         sp_view_gather(out.part[p], x.part[p], x.ring->size, view, 0, out.n);

@@ -34,6 +34,8 @@ sp_value sp_gather(sp_context *c, sp_value x, const sp_view *view);
 /* Zeros for sp_place to fill in. */
 sp_value sp_blank(sp_context *c, const sp_ring *ring, size_t n, bool secret);
 void sp_place(sp_context *c, sp_value blank, const sp_view *view, sp_value x);
+/* n elements that are all `filler`, except that x lies in the view. */
+sp_value sp_embed(sp_context *c, sp_value x, const sp_view *view, size_t n, sp_int filler);
 
 /* Into a smaller ring, or to the lowest bit; the value must fit. */
 sp_value sp_narrow(sp_context *c, sp_value x, const sp_ring *to);

@@ -27,6 +27,8 @@ _Static_assert(sizeof(greeting) <= SP_MAX_GREETING, "the greeting must fit");
 void sp_session_start(sp_session *session, const sp_args *args, const char *step, sp_error *err)
 {
     *session = (sp_session){.args = args, .step = step, .context = {.err = err, .pairs = session->pairs}};
+    /* For a public draw with no other party about; a meeting replaces it. */
+    session->pairs[0].seed = sp_seed_fresh(SP_CHACHA20);
 }
 
 void sp_session_close(sp_session *session)
@@ -217,7 +219,9 @@ bool sp_session_agree(sp_session *session, const sp_agreement *agreement, uint8_
     session->tensors++;
     for (unsigned other = 0; other < c->parties; other++) {
         sp_seed seed = {.cipher = session->all_have_aes ? SP_AES128_CTR : SP_CHACHA20};
-        derive("pair seed", session->pair_keys[other], session->tensors, seed.bytes, sizeof seed.bytes);
+        /* In a rehearsal on plain values, all parties must draw the same ones. */
+        derive("pair seed", c->scheme ? session->pair_keys[other] : session->fresh, session->tensors,
+               seed.bytes, sizeof seed.bytes);
         sp_generator_start(&session->pairs[other], &seed);
         sodium_memzero(&seed, sizeof seed);
     }

@@ -13,6 +13,11 @@ size_t sp_shape_span(const sp_shape *shape, size_t from, size_t to)
     return count;
 }
 
+void sp_shape_remove_axis(sp_shape *shape, size_t axis)
+{
+    memmove(&shape->dim[axis], &shape->dim[axis + 1], (--shape->rank - axis) * sizeof shape->dim[0]);
+}
+
 bool sp_shape_is_open(const sp_shape *shape)
 {
     return shape->rank && shape->dim[0] == SP_UNKNOWN;

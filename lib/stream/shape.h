@@ -23,6 +23,7 @@ size_t sp_shape_span(const sp_shape *shape, size_t from, size_t to);
 size_t sp_shape_count(const sp_shape *shape);
 /* Elements for each index of the first axis. */
 size_t sp_shape_row(const sp_shape *shape);
+void sp_shape_remove_axis(sp_shape *shape, size_t axis);
 bool sp_shape_is_open(const sp_shape *shape);
 bool sp_shape_equal(const sp_shape *a, const sp_shape *b);
 /* Whether the dimensions that are known and not 0 multiply to at most SP_MAX_ELEMENTS. */

@@ -1,0 +1,230 @@
+#include "ops/statistics.h"
+
+#include <math.h>
+
+#include "ops/approximate.h"
+#include "ops/circuit.h"
+#include "ops/fold.h"
+#include "ops/power.h"
+#include "ops/rules.h"
+
+/* So many terms are added in ring 64 before their sum moves to ring 128. */
+enum { BLOCK = 1024 };
+
+static size_t length_of(const sp_step *step)
+{
+    return ((const sp_fold *)step->detail)->length;
+}
+
+static bool fits(sp_range range, unsigned ring)
+{
+    return range.known && sp_range_magnitude(range) < sp_value_limit(ring);
+}
+
+/* 2^up / count */
+static sp_factor one_in(size_t count, unsigned up)
+{
+    sp_factor factor = sp_factor_invert((sp_factor){(sp_int)count, 0});
+    factor.exponent -= (int)up;
+    return factor;
+}
+
+sp_range sp_bound_mean(const sp_step *step, const sp_range *in)
+{
+    const unsigned ring = step->out.type.ring;
+    const size_t terms = length_of(step) == SP_UNKNOWN ? BLOCK
+                         : ring == 64                  ? SP_MIN(length_of(step), BLOCK)
+                                                       : length_of(step);
+    if (!fits(sp_range_times(in[0], (sp_int)terms), ring))
+        return sp_bound_overflow(in[0]);
+    return sp_range_add(sp_range_rescale(in[0], step->frac, step->out.type.frac),
+                        sp_range_between(in[0].lo ? -1 : 0, in[0].hi != 0));
+}
+
+sp_value sp_partial_mean(sp_context *c, const sp_step *step, const sp_value *in)
+{
+    const sp_value x = sp_operand_number(c, step, in, 0);
+    const sp_fold fold = sp_fold_of(step, x);
+    const size_t length = length_of(step);
+    if (x.ring->bits == 128 || length <= BLOCK ||
+        fits(sp_range_times(step->in[0].range, (sp_int)SP_MIN(length, SP_MAX_ELEMENTS)), 64))
+        return sp_fold_sum(c, fold, x);
+    const size_t row = fold.outer * fold.inner;
+    const size_t blocks = fold.length / BLOCK;
+    const size_t rest = fold.length % BLOCK;
+    const sp_value rows = sp_fold_rows(c, fold, x);
+    const sp_value sums = sp_join(c, sp_sum(c, sp_span(rows, 0, blocks * BLOCK * row), blocks, BLOCK, row),
+                                  sp_sum(c, sp_span(rows, blocks * BLOCK * row, rest * row), 1, rest, row));
+    return sp_sum(c, sp_convert(c, sums, sp_ring_of(128)), 1, blocks + 1, row);
+}
+
+sp_value sp_mean(sp_context *c, const sp_step *step, const sp_value *in)
+{
+    const size_t length = length_of(step);
+    const sp_value mean = sp_scale(c, in[0], sp_range_times(step->in[0].range, (sp_int)length),
+                                   one_in(length, step->out.type.frac - step->frac));
+    return sp_narrow(c, mean, sp_type_ring(step->out.type));
+}
+
+bool sp_rule_spread(sp_step *step, sp_error *err)
+{
+    if (!sp_rule_real_type(step, err) || !sp_rule_fold(step, 0, false, err))
+        return false;
+    sp_fold *fold = (sp_fold *)step->detail;
+    fold->ddof = 1;
+    if (!sp_args_integer(step->args, "ddof", 0, INT32_MAX, &fold->ddof, err))
+        return false;
+    if (step->out.type.frac > 60)
+        return sp_fail(err, EX_DATAERR,
+                       "squares have no room at more than 60 fraction bits; see castshares --frac");
+    return step->op->variant == SP_NORM || fold->length > (size_t)fold->ddof ||
+           sp_fail(err, EX_DATAERR, "%zu values are too few for --ddof %d; give more, or a smaller --ddof",
+                   fold->length, (int)fold->ddof);
+}
+
+static size_t divisor_of(const sp_step *step)
+{
+    return step->op->variant == SP_NORM ? 1 : length_of(step) - (size_t)((const sp_fold *)step->detail)->ddof;
+}
+
+sp_range sp_bound_spread(const sp_step *step, const sp_range *in)
+{
+    const bool centred = step->op->variant != SP_NORM;
+    const double reach = centred ? sp_bound_real(in[0].hi - in[0].lo + 2, step->frac) / 2
+                                 : sp_bound_real(sp_range_magnitude(in[0]), step->frac);
+    const double squares = reach * reach * (double)length_of(step);
+    const double result = squares / (double)divisor_of(step);
+    const int frac = (int)step->out.type.frac;
+    const double total = sp_bound_real(sp_range_magnitude(in[0]), step->frac) * (double)length_of(step);
+    if (ldexp(step->out.type.ring == 64 ? squares : result, 2 * frac) >= 0x1p125 ||
+        ldexp(total, frac) >= 0x1p125)
+        return sp_bound_overflow(in[0]);
+    /* A variance of 0 may be rounded to just under it. */
+    return step->op->variant == SP_VAR ? sp_bound_reals(step, in[0], -0x1p-60, result)
+                                       : sp_bound_reals(step, in[0], 0, sqrt(result));
+}
+
+/*
+ * (The sum of squares less `excess`) / divisor. In ring 128 that sum can overflow where the quotient does
+ * not, so with `in_digits` each value is split in two and the three sums of products are divided apart.
+ */
+static sp_value mean_square(sp_context *c, sp_fold fold, sp_value x, sp_value excess, size_t divisor,
+                            bool in_digits)
+{
+    enum { DIGIT = 32 };
+    const sp_range any = {0};
+    const sp_value high = in_digits ? sp_rescale(c, x, DIGIT) : x;
+    const sp_value low = in_digits ? sp_add_times(c, x, high, -sp_pow2(DIGIT)) : x;
+    sp_value result =
+        sp_scale(c, sp_sub(c, sp_fold_sum(c, fold, sp_mul(c, low, low)), excess), any, one_in(divisor, 0));
+    if (in_digits) {
+        result =
+            sp_add(c, result,
+                   sp_scale(c, sp_fold_sum(c, fold, sp_mul(c, high, low)), any, one_in(divisor, DIGIT + 1)));
+        result =
+            sp_add(c, result,
+                   sp_scale(c, sp_fold_sum(c, fold, sp_mul(c, high, high)), any, one_in(divisor, 2 * DIGIT)));
+    }
+    return result;
+}
+
+sp_value sp_spread(sp_context *c, const sp_step *step, const sp_value *in)
+{
+    const size_t mark = sp_mark(c);
+    const sp_ring *ring = sp_type_ring(step->out.type);
+    const unsigned frac = step->out.type.frac;
+    const sp_range any = {0};
+    sp_value x = sp_shift_left(c, sp_convert(c, sp_operand_number(c, step, in, 0), sp_ring_of(128)),
+                               frac - step->frac);
+    const sp_fold fold = sp_fold_of(step, x);
+    sp_value excess = sp_constant(c, x.ring, fold.outer * fold.inner, 0);
+    bool in_digits = false;
+    if (step->op->variant != SP_NORM) {
+        const sp_value mean = sp_scale(c, sp_fold_sum(c, fold, x), any, one_in(fold.length, 0));
+        x = sp_keep(c, mark, sp_sub(c, x, sp_fold_repeat(c, fold, mean)));
+        /* What rounding the mean has added to the sum of squares. */
+        const sp_value drift = sp_fold_sum(c, fold, x);
+        excess = sp_scale(c, sp_mul(c, drift, drift), any, one_in(fold.length, 0));
+        const sp_range span = sp_range_rescale(
+            sp_range_add(step->in[0].range, sp_range_negate(step->in[0].range)), step->frac, frac + 1);
+        in_digits =
+            ring->bits == 128 && !fits(sp_range_times(sp_range_mul(span, span), (sp_int)fold.length), 128);
+    }
+    const sp_real square = {mean_square(c, fold, x, excess, divisor_of(step), in_digits), 2 * frac, any};
+    return sp_narrow(c,
+                     step->op->variant == SP_VAR ? sp_rescale(c, square.value, (int)frac)
+                                                 : sp_root(c, square, false, frac),
+                     ring);
+}
+
+sp_value sp_clear_spread(sp_context *c, const sp_step *step, const sp_value *in)
+{
+    const sp_fold fold = sp_fold_of(step, in[0]);
+    const sp_value out = sp_new(c, sp_type_ring(step->out.type), fold.outer * fold.inner, false);
+    for (size_t lane = 0; lane < out.n && sp_live(c); lane++) {
+        long double mean = 0;
+        long double squares = 0;
+        for (size_t i = 0; i < fold.length; i++) {
+            /* Welford's update; a norm leaves the mean at 0. */
+            const long double x = sp_clear_load(step, 0, in[0], sp_fold_index(fold, lane, i));
+            const long double before = x - mean;
+            mean += step->op->variant == SP_NORM ? 0 : before / (long double)(i + 1);
+            squares += before * (x - mean);
+        }
+        squares /= (long double)divisor_of(step);
+        sp_clear_store(c, step, out, lane, step->op->variant == SP_VAR ? squares : sqrtl(squares));
+    }
+    return out;
+}
+
+sp_range sp_bound_prod(const sp_step *step, const sp_range *in)
+{
+    if (!step->frac)
+        return sp_bound_integer_power(step, in[0], length_of(step));
+    const double size = sp_bound_real(SP_MAX(1, sp_range_magnitude(in[0])), step->frac);
+    const double log = fmin(sp_log2_at_least(size) + SP_LOG2_SLACK, (size - 1) * SP_LOG2_E);
+    const double most = sp_exp2_at_most(log * (double)length_of(step));
+    return sp_bound_reals(step, in[0], in[0].lo < 0 ? -most : 0, most);
+}
+
+static sp_value count_lanes(sp_context *c, sp_fold fold, sp_value lanes, size_t n)
+{
+    return sp_fold_sum(c, fold, sp_lift(c, lanes, sp_ring_of(64), n));
+}
+
+/* Fractions go through their logarithms: a tree of products would lose the small ones and overflow on the
+ * large. */
+sp_value sp_prod(sp_context *c, const sp_step *step, const sp_value *in)
+{
+    const sp_real x = sp_operand_real(c, step, in, 0);
+    const sp_fold fold = sp_fold_of(step, x.value);
+    if (!x.frac)
+        return sp_fold_product(c, fold, x.value);
+    sp_floating parts;
+    const sp_value logarithms = sp_wide_log2(c, x, &parts);
+    const sp_value size = sp_wide_exp2(c, sp_fold_sum(c, fold, logarithms), x.value.ring, x.frac);
+    const sp_value no_zero =
+        sp_is_zero(c, count_lanes(c, fold, parts.zero, x.value.n), sp_bit_length(fold.length) + 1);
+    const sp_value odd =
+        sp_narrow(c, count_lanes(c, fold, parts.negative, x.value.n), sp_ring_get(SP_RING_BIT));
+    return sp_negate_where(c, sp_to_lanes(c, odd), sp_gate(c, no_zero, size));
+}
+
+sp_value sp_clear_prod(sp_context *c, const sp_step *step, const sp_value *in)
+{
+    if (!step->frac)
+        return sp_prod(c, step, in);
+    const sp_fold fold = sp_fold_of(step, in[0]);
+    const sp_value out = sp_new(c, in[0].ring, fold.outer * fold.inner, false);
+    for (size_t lane = 0; lane < out.n && sp_live(c); lane++) {
+        long double mantissa = 1;
+        long exponent = 0;
+        for (size_t i = 0; i < fold.length; i++) {
+            int more = 0;
+            mantissa = frexpl(mantissa * sp_clear_load(step, 0, in[0], sp_fold_index(fold, lane, i)), &more);
+            exponent += more;
+        }
+        sp_clear_store(c, step, out, lane, scalblnl(mantissa, exponent));
+    }
+    return out;
+}
