@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Material made ahead of time, and the ledger that keeps it from being used twice.
+# shellcheck disable=SC2034 # shares.bash reads PARTIES
 
 load helpers
 load shares
@@ -15,9 +16,7 @@ unspent() {
     same "$(stat -c %a t.* | paste -sd ' ')" '600 600 600'
     same "$(unspent t.2)" 'mul64=10000 trunc64/16=55056'
     [ "$(cat t.0 t.1 | wc -c)" -lt 1000 ]
-    run triplegen -n 1 t.0 t.1
-    [ "$status" != 0 ]
-    contains "$output" --force
+    refuses 64 --force triplegen -n 1 t.0 t.1
     triplegen --force -n 5 --ring 128 t.0 t.1
     same "$(unspent t.0)" 'mul128=5 trunc128/32=60'
     triplegen --force -n 5 --int t.0 t.1
@@ -154,7 +153,8 @@ unspent() {
 magic, header, checksum, *blocks, end = msgpack.Unpacker(open("t.1", "rb"))
 assert (magic, end) == (["sharepipe-triples", 1], ["end", 0])
 assert checksum == xxhash.xxh3_64_intdigest(msgpack.packb(header))
-assert [header[key] for key in ("party", "parties", "generator", "sections")] == [1, 2, "chacha20", [["mul64", 8193]]]
+assert [header[key] for key in ("party", "parties", "generator")] == [1, 2, "chacha20"]
+assert header["sections"] == [["mul64", 8193]]
 assert [len(block) for block in blocks[::2]] == [65536, 8]
 assert blocks[3] == xxhash.xxh3_64_intdigest(blocks[2], xxhash.xxh3_64_intdigest(header["batch"], 65536 + 14))'
 }
@@ -163,7 +163,7 @@ assert blocks[3] == xxhash.xxh3_64_intdigest(blocks[2], xxhash.xxh3_64_intdigest
     PARTIES=3
     for ring in 64 128; do
         triplegen --force --tensors 2x2500 --ring "$ring" t.0 t.1 t.2
-        for name in a b c; do open_up t | tensorcut --name "$name" >"$name"; done
+        for name in a b c; do open_up t | tensorcut --name "$name" -o "$name"; done
         contains "$(tensorinfo c)" "c: 2x2500 raw, ring $ring"
         mulbeaver a b | tensorcmp c
         same "$(elements a b | sort -u | wc -l)" 10000

@@ -147,7 +147,8 @@ static bool describe_stock(const report *to, sp_source *source, sp_error *err)
 {
     sp_stock *stock = NULL;
     uint64_t spent[SP_MAX_SECTIONS];
-    const bool ok = sp_stock_open(&stock, source, err) && sp_ledger_read(stock, spent, err);
+    const bool ok = sp_stock_open(&stock, source, err) && sp_stock_verify(stock, err) &&
+                    sp_ledger_read(stock, spent, err);
     if (ok)
         put_stock(to, stock, spent);
     sp_stock_close(stock);

@@ -264,6 +264,23 @@ static bool read_block(const sp_stock *stock, off_t offset, uint8_t *framed, siz
     return memcmp(tail, framed + BLOCK_HEAD + size, sizeof tail) == 0 || fail_damaged(stock, err);
 }
 
+bool sp_stock_verify(const sp_stock *stock, sp_error *err)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < stock->sections.count; i++) {
+        const sp_layout layout = sp_correlation_layout(&stock->sections.needs[i].kind);
+        const size_t stride = BLOCK_HEAD + layout.block_items * layout.correction_size + BLOCK_TAIL;
+        const off_t end = stock->starts[i + 1];
+        uint8_t *framed = malloc(stride);
+        ok = framed || sp_fail_memory(err);
+        for (off_t at = stock->starts[i]; ok && at < end; at += (off_t)stride)
+            ok = read_block(stock, at, framed, SP_MIN(stride, (size_t)(end - at)) - BLOCK_HEAD - BLOCK_TAIL,
+                            err);
+        free(framed);
+    }
+    return ok;
+}
+
 bool sp_stock_read(const sp_stock *stock, size_t section, sp_items items,
                    uint8_t *const pieces[SP_MAX_PIECES], sp_error *err)
 {

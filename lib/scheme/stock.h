@@ -29,6 +29,8 @@ bool sp_stock_recognise(const uint8_t *bytes, size_t size);
 /* The source can be closed afterwards. */
 SP_CHECKED bool sp_stock_open(sp_stock **stock, sp_source *source, sp_error *err);
 void sp_stock_close(sp_stock *stock);
+/* Checks every block. Opening checks only the header and the length, and reading only the blocks it needs. */
+SP_CHECKED bool sp_stock_verify(const sp_stock *stock, sp_error *err);
 
 /* `wanted` if the file has truncation masks for it or none that can stand in; otherwise the shift it has. */
 unsigned sp_stock_shift(const sp_stock *stock, unsigned ring, unsigned wanted);
