@@ -32,6 +32,10 @@ load shares
     same "$(addshares 1 2.5 | text) $(subshares -1 -2.5 | text) $(mulbeaver 1.5 -3 | text)" '3.5 1.5 -4.5'
 }
 
+@test "two literals multiply alike in either order" {
+    same "$(mulbeaver 0.000001 2000000.5 | text) $(mulbeaver -2000000.1 0.000001 | text)" '2 -2'
+}
+
 @test "--exact keeps every fraction bit and takes no truncation mask" {
     secret x '0.0625 -0.1875' --frac 4
     triplegen --kind mul64=2 t.0 t.1

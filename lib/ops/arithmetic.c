@@ -36,10 +36,23 @@ typedef struct {
     sp_factor factor;
 } scaling;
 
+static bool is_fraction(const sp_step *step, size_t i)
+{
+    return step->literals[i] && step->in[i].type.frac;
+}
+
+/* Of two literal fractions the smaller is the factor, since rounding it would cost the most. */
+static size_t choose_factor(const sp_step *step)
+{
+    if (is_fraction(step, 0) && is_fraction(step, 1))
+        return sp_range_magnitude(step->in[1].range) <= sp_range_magnitude(step->in[0].range);
+    return is_fraction(step, 1);
+}
+
 static bool rule_product(sp_step *step, sp_error *err)
 {
-    const size_t i = step->literals[1] && step->in[1].type.frac;
-    const bool fraction = step->literals[i] && step->in[i].type.frac;
+    const size_t i = choose_factor(step);
+    const bool fraction = is_fraction(step, i);
     const bool exact = sp_args_has(step->args, "exact");
     step->detail = NULL;
     if ((fraction && exact && !sp_rule_refine_literal(step, i, step->in[i].type.frac, err)) ||
