@@ -7,6 +7,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 INSTALL ?= install
+DIST ?= sharepipe-$(VERSION).tar.gz
 
 # msgpack-c changed its pkg-config name in 6.0.
 MSGPACK := $(shell $(PKG_CONFIG) --exists msgpack-c && echo msgpack-c || echo msgpack)
@@ -98,7 +99,7 @@ uninstall:
 
 dist:
 	tar --sort=name --owner=0 --group=0 --numeric-owner --exclude=__pycache__ \
-		--transform 's,^,sharepipe-$(VERSION)/,' -czf sharepipe-$(VERSION).tar.gz \
+		--transform 's,^,sharepipe-$(VERSION)/,' -czf "$(DIST)" \
 		cmd lib man tests scripts Makefile README.md LICENSE .clang-format .clang-tidy .flake8 .ci
 
 clean:

@@ -1,0 +1,90 @@
+#!/usr/bin/env bats
+# The demo, the benchmark's workloads and what packagers use.
+
+load helpers
+
+WAGE_GAP=$ROOT/scripts/examples/wage-gap
+
+# The flags of a make that runs these tests are not passed on.
+make_here() {
+    MAKEFLAGS='' make -s -C "$ROOT" BUILD="$BUILD" "$@"
+}
+
+@test "wage-gap runs on its made-up employers" {
+    same "$("$WAGE_GAP" | tr -s ' ')" "$(rows 'group count total earnings' 'women 4 85.90' 'men 5 125.60')"
+}
+
+@test "wage-gap takes each employer's file as it is" {
+    rows '"earnings","gender",age' '100000.25,"female",31' '0.1,Male,50' >'a b.csv'
+    rows 'Gender;Earnings' 'male;250000' >c.csv
+    { echo gender,earnings && seq -f female,%g 30000; } >d.csv
+    rows earnings,gender >e.csv
+    same "$("$WAGE_GAP" 'a b.csv' c.csv d.csv e.csv | tr -s ' ' | tail -n 2)" \
+        "$(rows 'women 30001 450115000.25' 'men 2 250000.10')"
+}
+
+@test "wage-gap prints nothing if an employer's file is bad" {
+    rows earnings,gender 1,male >good.csv
+    rows earnings,gender 1,male NA,female >bad.csv
+    refuses 65 'line 3' "$WAGE_GAP" good.csv good.csv bad.csv
+    same "$output" ''
+    refuses 64 usage "$WAGE_GAP" good.csv
+}
+
+@test "the benchmark's workloads run, and give right results" {
+    TMPDIR=$PWD "$PYTHON" -B "$ROOT/scripts/bench/run" --bin "$BUILD/bin" --runs 1 --shrink 1000 --no-floor >report
+    contains "$(<report)" mul-by-hand
+}
+
+@test "install puts commands and pages under DESTDIR and PREFIX, and uninstall removes them" {
+    make_here install DESTDIR="$PWD/the stage" PREFIX=/opt/sp
+    same "$(ls 'the stage/opt/sp/bin')" "$(basename -s .c "$ROOT"/cmd/*.c | sort)"
+    for page in "$ROOT"/man/*; do
+        cmp "$page" "the stage/opt/sp/share/man/man${page##*.}/${page##*/}"
+    done
+    same "$(PATH="$PWD/the stage/opt/sp/bin:/usr/bin:/bin" "$WAGE_GAP" | grep -c men)" 2
+    make_here uninstall DESTDIR="$PWD/the stage" PREFIX=/opt/sp
+    same "$(find 'the stage' -type f)" ''
+}
+
+@test "dist packs all that a build needs, and nothing built" {
+    make_here dist DIST="$PWD/dist.tar.gz"
+    tar -xzf dist.tar.gz
+    for part in cmd lib man tests scripts Makefile README.md LICENSE; do
+        diff -r -x __pycache__ "$ROOT/$part" sharepipe-*/"$part"
+    done
+    same "$(echo sharepipe-*/build)" 'sharepipe-*/build'
+    MAKEFLAGS='' make -n -C sharepipe-*/ test-programs >/dev/null
+}
+
+# mock NAME BODY: a command in bin/, which is all that bootstrap finds.
+mock() {
+    mkdir -p bin
+    rows '#!/bin/sh' "$2" >"bin/$1"
+    chmod +x "bin/$1"
+}
+
+# Prints what bootstrap would run.
+dry_bootstrap() {
+    mock id 'echo 1000' && mock nproc 'echo 2' && mock make 'echo make'
+    mock sudo 'echo "$*" >&2'
+    ln -sf "$(command -v dirname)" "$(command -v grep)" bin
+    PATH=$PWD/bin "$ROOT/scripts/bootstrap" "$@" 2>&1
+}
+
+@test "bootstrap names the packages where it cannot install them" {
+    contains "$(dry_bootstrap test)" 'libsodium-dev libzstd-dev libxxhash-dev libmsgpack-c-dev bats'
+    refuses 64 'demo [CSV...]' "$ROOT/scripts/bootstrap"
+}
+
+@test "bootstrap installs only what is missing, by the name that the release has" {
+    mock apt-get false
+    mock dpkg-query 'echo installed'
+    same "$(dry_bootstrap test)" "$(rows 'bootstrap: building' make)"
+    mock dpkg-query 'case $* in *msgpack*-dev | *openssh-server) ;; *) echo installed ;; esac'
+    mock apt-cache 'echo "  Candidate: 6.0"'
+    contains "$(dry_bootstrap test)" 'install libmsgpack-c-dev openssh-server'
+    mock apt-cache 'echo "  Candidate: (none)"'
+    contains "$(dry_bootstrap test)" 'install libmsgpack-dev openssh-server'
+    contains "$(dry_bootstrap test)" 'touch /etc/ssh/sshd_not_to_be_run'
+}
