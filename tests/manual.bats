@@ -1,0 +1,70 @@
+#!/usr/bin/env bats
+# The manual is complete, its references resolve and its examples run.
+
+load helpers
+
+commands() {
+    basename -s .c "$ROOT"/cmd/*.c
+}
+
+run_examples() {
+    "$PYTHON" -B "$ROOT/tests/python/check_manual.py" "$1"
+}
+
+@test "every command has a page, --help and --version" {
+    version=$(sed -n 's/^VERSION = //p' "$ROOT/Makefile")
+    for name in $(commands); do
+        contains "$("$name" --help)" "usage: $name "
+        contains "$("$name" --version)" "$version"
+        refuses 64 --no-such-option "$name" --no-such-option
+        [ -f "$ROOT/man/$name.1" ] || echo "$name" >>missing
+    done
+    same "$(cat missing 2>/dev/null)" ''
+}
+
+@test "every option is in its command's page, or among the common ones" {
+    sed -n '/^\.Ss Options/,/^\.El/p' "$ROOT"/man/sharepipe{,-links}.7 >common
+    for name in $(commands); do
+        for option in $("$name" --help | sed -nE 's/^  (-., )?--([a-z0-9-]+).*/\2/p'); do
+            grep -qsE "Fl -$option( |$)" "$ROOT/man/$name.1" common || echo "$name --$option"
+        done
+    done >missing
+    same "$(<missing)" ''
+}
+
+@test "every page is in the index" {
+    for page in "$ROOT"/man/*; do
+        page=${page##*/}
+        grep -q "^\.It Xr ${page%.*} ${page##*.}" "$ROOT/man/sharepipe.7" || echo "$page"
+    done >missing
+    same "$(<missing)" sharepipe.7
+}
+
+@test "every reference to a page of ours resolves" {
+    ours='^(sharepipe|fp|party|tensor|graph|fed|triplegen|mulbeaver|reveal|onnx2graph)|shares?\.'
+    grep -ohE '\bXr [^ ]+ [0-9]' "$ROOT"/man/* | awk '{ print $2 "." $3 }' | grep -E "$ours" >named
+    grep -oE '\(man/[^)]+' "$ROOT/README.md" | cut -d/ -f2 >>named
+    same "$(sort -u named | while read -r page; do [ -f "$ROOT/man/$page" ] || echo "$page"; done)" ''
+}
+
+@test "the examples of every page print what it says" {
+    for page in "$ROOT"/man/*; do
+        mkdir "${page##*/}"
+        (cd "${page##*/}" && run_examples "$page" 3>&-) || echo "${page##*/}"
+    done >failed
+    same "$(<failed)" ''
+}
+
+@test "an example that fails, or prints something else, is caught" {
+    page() { rows '.Sh EXAMPLES' '.Bd -literal' "$@" .Ed >page.1; }
+    page '$ echo 1' 1 && run_examples page.1
+    page '$ echo 1' 2 && refuses 1 expected run_examples page.1
+    page '$ echo 1' 1 '$ false' && refuses 1 'status 1 from $ false' run_examples page.1
+}
+
+@test "the README's example prints what it says" {
+    # shellcheck disable=SC2016 # the backquotes are Markdown
+    sed -n '/^```console/,/^```$/p' "$ROOT/README.md" |
+        sed -e 's/\\/\\e/g' -e 's/^```console/.Bd -literal/' -e 's/^```$/.Ed/' -e '1i .Sh EXAMPLES' >readme.1
+    run_examples readme.1
+}
