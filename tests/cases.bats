@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Faults that users have met in other MPC systems, each with a small input that exposes it.
+# shellcheck disable=SC2034 # shares.bash reads PARTIES
 
 load helpers
 load shares

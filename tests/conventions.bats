@@ -26,7 +26,7 @@ on_terminal() {
 }
 
 @test "a number that also names a file is refused" {
-    table 10 >5
+    table 10 >./5
     refuses 64 ./5 addshares 5 1
     same "$(addshares ./5 5.0 | text)" 15
 }
@@ -38,7 +38,7 @@ on_terminal() {
     alone sum addshares z.@ public 100
     together opened reveal sum.@
     same "$(fpdecode --name a opened.1) $(fpdecode --name b opened.1)" '111 124'
-    several only=5 >single
+    addshares 2 3 >single
     same "$(subshares public single | tensorcut --name b | text)" 15
     together y share --from 1 -- cat public
     open_up y | tensorcmp public

@@ -21,7 +21,8 @@ load shares
     tensorinfo --json x.1 t.0 | numpy 'import json
 stream, triples = map(json.loads, sys.stdin)
 x, = stream["tensors"]
-assert [x[key] for key in ("name", "shape", "frac", "range", "party", "seeded")] == ["tab\t", [1, 2], 16, [-1, 2.5], 1, True]
+assert [x[key] for key in ("name", "shape", "frac", "range")] == ["tab\t", [1, 2], 16, [-1, 2.5]]
+assert (x["party"], x["seeded"]) == (1, True)
 assert [column["name"] for column in x["columns"]] == ["a\\\"b", "c"]
 assert triples["material"] == [{"kind": "mul64", "unspent": 3, "count": 3}]'
 }
@@ -38,9 +39,7 @@ assert triples["material"] == [{"kind": "mul64", "unspent": 3, "count": 3}]'
     alone z tensorcut --columns c,1 x.@
     holds z 'c,a y,1 n,4'
     contains "$(tensorinfo z.0)" 'range 0:4, additive'
-    run tensorcut --columns d x.0
-    [ "$status" != 0 ]
-    contains "$output" "'d'"
+    refuses 64 "'d'" tensorcut --columns d x.0
 }
 
 @test "tensorcut picks rows in the order given" {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # share and reveal, with files and between parties.
+# shellcheck disable=SC2034 # shares.bash reads PARTIES
 # shellcheck disable=SC2016 # the parties' scripts expand their own variables
 
 load helpers
@@ -33,9 +34,8 @@ assert abs(ones - 0.5).max() < 0.02, ones'
     table 1 | share x.0 x.1
     same "$(stat -c %a x.0 x.1 | paste -sd ' ')" '600 600'
     table 2 >two
-    run share new x.1 <two
-    [ "$status" != 0 ] && [ ! -e new ]
-    contains "$output" --force
+    refuses 64 --force share new x.1 <two
+    [ ! -e new ]
     holds x 1
     chmod 644 x.0
     share --force x.0 x.1 <two
@@ -183,7 +183,7 @@ assert abs(ones - 0.5).max() < 0.02, ones'
         foldshares sum | addshares 0.25 | reveal | fpdecode' >job
     same "$(run_script <job)" 0.25
     same "$(run_script --clear <job 2>notice)" 0.25
-    contains "$(<notice)" --clear
+    contains "$(<notice)" 'NOTHING IS SECRET'
     rows 70000 2 | tee in.0 >in.1
     refuses 65 '--ring 128' run_script --clear <job
 }

@@ -28,7 +28,7 @@ def operand(name, values, parties, frac=16, ring=64, counted=True, **keys):
 
 
 def compute(command, parties):
-    """The shape, fraction bits and elements of the opened result."""
+    """The fraction bits and elements of the opened result."""
     if "{party}" in command:
         run(f"partyrun --local {parties} --stdout z.{{party}} {command}")
         command = "reveal " + " ".join(f"z.{party}" for party in range(parties))
@@ -117,7 +117,8 @@ def cuts():
             pick = cases.randrange(-shape[axis], shape[axis])
             option = f"--index {pick}"
         word = operand("x", x, 2 * (trial % 3 == 0), counted=trial % 2)
-        expect(f"tensorcut --axis {axis} {option} {word}", 2, x[(slice(None),) * (axis % x.ndim) + (pick,)], 16)
+        picked = x[(slice(None),) * (axis % x.ndim) + (pick,)]
+        expect(f"tensorcut --axis {axis} {option} {word}", 2, picked, 16)
 
 
 main(globals())
