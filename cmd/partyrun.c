@@ -15,6 +15,7 @@ static const sp_option local_options[] = {
 };
 
 static const sp_option script_options[] = {
+    {"scheme", "additive|replicated", "the scheme of new shares; replicated has three parties and no dealer"},
     {"triples", "FILE", "use material made ahead of time, not a live dealer"},
     {"dir", "DIRECTORY", "run the command there"},
     {"stdin", "FILE", "the command's standard input"},

@@ -285,9 +285,10 @@ bool sp_party_run_local(const sp_args *args, sp_dealer_service (*make_dealer)(vo
     int64_t parties = 0;
     int signals = -1;
     if (sp_args_integer(args, "local", 2, SP_MAX_PARTIES, &parties, err) &&
+        sp_party_check_scheme(args, (unsigned)parties, err) &&
         sp_roster_init(&run->roster, (unsigned)parties, args, err) && sp_signals_catch(&signals, true, err)) {
         run->roster.plaintext = !sp_args_has(args, "tcp");
-        run->roster.has_dealer = !sp_args_has(args, "triples") && !sp_args_has(args, "clear");
+        run->roster.has_dealer = sp_party_wants_dealer(args);
         run_all(run, signals);
         close(signals);
         *err = run->verdict;

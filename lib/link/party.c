@@ -12,6 +12,7 @@
 #include "link/relay.h"
 #include "link/site.h"
 #include "link/tally.h"
+#include "stream/header.h"
 
 typedef enum { LINKING, RUNNING, STOPPING, LEAVING } phase;
 
@@ -168,11 +169,25 @@ bool sp_party_run(const sp_args *args, const sp_roster *roster, const char *priv
     return !err->status;
 }
 
+bool sp_party_wants_dealer(const sp_args *args)
+{
+    const char *scheme = sp_args_get(args, "scheme");
+    return !sp_args_has(args, "triples") && !sp_args_has(args, "clear") &&
+           !(scheme && strcmp(scheme, "replicated") == 0);
+}
+
+bool sp_party_check_scheme(const sp_args *args, unsigned parties, sp_error *err)
+{
+    sp_sharing sharing = SP_ADDITIVE;
+    return sp_sharing_from_args(&sharing, args, err) && sp_sharing_check_parties(sharing, parties, err);
+}
+
 bool sp_party_run_roster(const sp_args *args, sp_error *err)
 {
     sp_roster roster;
     char directory[PATH_MAX];
-    bool ok = sp_roster_from_args(&roster, args, !sp_args_has(args, "triples"), err);
+    bool ok = sp_roster_from_args(&roster, args, sp_party_wants_dealer(args), err) &&
+              sp_party_check_scheme(args, roster.parties, err);
     if (ok && roster.self == SP_DEALER)
         ok = sp_fail(err, EX_USAGE, "the key is the dealer's; give a party's, or run triplegen --serve");
     ok = ok && sp_private_directory(directory, err) && sp_party_run(args, &roster, directory, NULL, err);

@@ -14,6 +14,10 @@ SP_CHECKED bool sp_party_run_roster(const sp_args *args, sp_error *err);
 SP_CHECKED bool sp_party_run_local(const sp_args *args, sp_dealer_service (*make_dealer)(void),
                                    sp_error *err);
 
+/* Whether the options leave a live dealer anything to do. */
+bool sp_party_wants_dealer(const sp_args *args);
+SP_CHECKED bool sp_party_check_scheme(const sp_args *args, unsigned parties, sp_error *err);
+
 /* What both do for one party. It removes `private_directory` at the end. `claims` is for a local run. */
 SP_CHECKED bool sp_party_run(const sp_args *args, const sp_roster *roster, const char *private_directory,
                              const char *claims, sp_error *err);

@@ -137,6 +137,7 @@ static bool set_environment(const sp_site *site, const sp_args *args, const sp_r
         {SP_ENV_CAUSES, site->causes},
         {SP_ENV_CLAIMS, claims},
         {SP_ENV_DEALER, roster->has_dealer ? "1" : NULL},
+        {SP_ENV_SCHEME, sp_args_get(args, "scheme")},
         {SP_ENV_CLEAR, sp_args_has(args, "clear") ? "1" : NULL},
         {SP_ENV_STRICT, sp_args_has(args, "strict") ? "1" : NULL},
     };

@@ -8,7 +8,7 @@
 typedef struct {
     unsigned from_frac;
     sp_range declared; /* by --range or --assume, at the result's scale */
-    bool verify;
+    bool retypes, verify;
 } cast;
 
 static bool choose_source(const sp_step *step, sp_type *type, sp_error *err)
@@ -46,16 +46,17 @@ static bool choose_target(const sp_args *args, sp_type *type, sp_error *err)
     return true;
 }
 
-static bool check_options(const sp_args *args, sp_error *err)
+static bool check_options(const sp_args *args, bool *retypes, sp_error *err)
 {
     static const char *const changes[] = {"ring", "frac", "int", "as-frac", "range", "assume"};
-    bool any = sp_args_has(args, "raw");
+    *retypes = sp_args_has(args, "raw");
     for (size_t i = 0; i < SP_COUNT(changes); i++) {
-        any |= sp_args_has(args, changes[i]);
+        *retypes |= sp_args_has(args, changes[i]);
         if (!sp_args_exclusive(args, "raw", changes[i], err))
             return false;
     }
-    return (any || sp_fail(err, EX_USAGE, "no change was asked for; see --help")) &&
+    return (*retypes || sp_args_has(args, "scheme") ||
+            sp_fail(err, EX_USAGE, "no change was asked for; see --help")) &&
            sp_args_exclusive(args, "int", "frac", err) && sp_args_exclusive(args, "range", "assume", err);
 }
 
@@ -64,7 +65,16 @@ static bool rule_cast(sp_step *step, sp_error *err)
     const sp_header *in = &step->in[0];
     sp_type *type = &step->out.type;
     cast *how = sp_rule_detail(step, sizeof *how, err);
-    if (!how || !check_options(step->args, err) || !choose_source(step, type, err))
+    if (!how || !check_options(step->args, &how->retypes, err) ||
+        !sp_sharing_from_args(&step->sharing, step->args, err) ||
+        (in->sharing && !sp_sharing_check_parties(step->sharing, in->parties, err)))
+        return false;
+    if (!how->retypes) {
+        step->out = *in;
+        how->from_frac = type->frac;
+        return true;
+    }
+    if (!choose_source(step, type, err))
         return false;
     how->from_frac = type->frac;
     how->verify = sp_args_has(step->args, "range");
@@ -112,6 +122,8 @@ static void verify(sp_context *c, sp_value x, sp_range allowed, sp_range known)
 static sp_value apply_cast(sp_context *c, const sp_step *step, const sp_value *in)
 {
     const cast *how = step->detail;
+    if (!how->retypes)
+        return in[0];
     const sp_type type = step->out.type;
     const sp_ring *ring = sp_ring_of(type.ring);
     sp_value x = sp_operand_number(c, step, in, 0);
@@ -131,7 +143,7 @@ static sp_value apply_cast(sp_context *c, const sp_step *step, const sp_value *i
 }
 
 const sp_family sp_castshares = {
-    "castshares", "Change a tensor's type, scale, ring or range.",
-    (const sp_op[]){{NULL, "A", NULL, "ring frac int raw as-frac range assume rounding", rule_cast,
+    "castshares", "Change a tensor's type, scale, ring, range or scheme.",
+    (const sp_op[]){{NULL, "A", NULL, "ring frac int raw as-frac range assume scheme rounding", rule_cast,
                      bound_cast, apply_cast},
                     {0}}};

@@ -33,6 +33,14 @@ typedef struct {
     size_t peak_bytes;
 } cost;
 
+static sp_value perform(const job *j, sp_context *c, const sp_step *step, const sp_value *in)
+{
+    const sp_value result = j->protocol(c, step, in);
+    return step->out.sharing == j->place->sharing
+               ? result
+               : sp_switch_scheme(c, result, sp_scheme_for(step->out.sharing));
+}
+
 /* A dry run on a batch of `size`. It plays party 0, so that all parties come to the same figures. */
 static cost rehearse(const job *j, size_t size, sp_plan *plan)
 {
@@ -48,7 +56,7 @@ static cost rehearse(const job *j, size_t size, sp_plan *plan)
     else
         sp_feed_ghosts(&step, &dry, in);
     if (size && c->scheme)
-        j->protocol(&dry, &step, in);
+        perform(j, &dry, &step, in);
     sp_context_free(&dry);
     return (cost){dry.spent.rounds, dry.peak_bytes};
 }
@@ -127,11 +135,12 @@ static bool run_batch(job *j, size_t total, size_t mark)
         return ok;
     if (!order_material(j, total))
         return false;
-    const sp_value result = j->protocol(c, step, in);
+    const sp_value result = perform(j, c, step, in);
     if (step->flow == SP_FLOW_TOTAL)
         j->total = step->first ? sp_add(c, j->total, result) : result;
     else if (!emit(j, result))
         return false;
+    c->scheme = sp_scheme_for(j->place->sharing);
     sp_keep(c, mark, j->total);
     step->first += step->size;
     return sp_live(c);
@@ -166,7 +175,7 @@ static bool check(job *j)
         step->in[i] = j->operands[i].header;
     if (!sp_step_check(step, j->c->err))
         return false;
-    step->out.sharing = j->place->sharing;
+    step->out.sharing = j->place->sharing && step->sharing ? step->sharing : j->place->sharing;
     step->out.party = j->place->party;
     step->out.parties = j->place->parties;
     /* With no rows, or rows of nothing, there is nothing to take in runs. */

@@ -2,6 +2,7 @@
 #include "crypto/digest.h"
 #include "ops/circuit.h"
 #include "ops/families.h"
+#include "ops/fold.h"
 #include "ops/real.h"
 #include "ops/rules.h"
 
@@ -152,6 +153,25 @@ static sp_value draw(sp_context *c, const sp_step *step, const sp_value *in)
     }
 }
 
+static bool rule_permutation(sp_step *step, sp_error *err)
+{
+    if (!read_shape_and_type(step, err))
+        return false;
+    const size_t count = sp_shape_count(&step->out.shape);
+    step->out.type = (sp_type){SP_INT, step->out.type.ring, 0};
+    step->out.range = sp_range_between(0, (sp_int)SP_MAX(count, 1) - 1);
+    step->flow = SP_FLOW_WHOLE;
+    return count <= SP_MAX_FORM_ELEMENTS ||
+           sp_fail(err, EX_USAGE, "a permutation has at most 2^30 elements; ask for fewer");
+}
+
+static sp_value permutation(sp_context *c, const sp_step *step, const sp_value *in)
+{
+    (void)in;
+    const size_t count = sp_shape_count(&step->out.shape);
+    return sp_shuffle(c, sp_fold_indices(c, sp_type_ring(step->out.type), count, 1), count);
+}
+
 static const sp_op draws[] = {
     {"uniform", "", "uniform from 0 up to but not 1", "shape ring frac", rule_draw, bound_draw, draw,
      .variant = UNIFORM},
@@ -160,6 +180,8 @@ static const sp_op draws[] = {
     {"bernoulli", "", "bits that are 1 with a given chance", "shape ring probability", rule_draw, bound_draw,
      draw, .variant = BERNOULLI},
     {"bits", "", "fair bits", "shape ring", rule_draw, bound_draw, draw, .variant = BITS},
+    {"permutation", "", "the integers from 0 up, in a uniform order", "shape ring", rule_permutation, NULL,
+     permutation},
     {0},
 };
 

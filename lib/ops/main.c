@@ -128,6 +128,10 @@ static bool find_place(invocation *run, sp_header *place, sp_error *err)
             return false;
         first = first ? first : operand;
         *place = first->header;
+        if (header->sharing != place->sharing)
+            return sp_fail(err, EX_DATAERR, "%s is %s and %s is %s; convert one with castshares --scheme",
+                           sp_operand_name(first), sp_sharing_name(place->sharing), sp_operand_name(operand),
+                           sp_sharing_name(header->sharing));
         if (header->party != place->party || header->parties != place->parties)
             return sp_fail(
                 err, EX_DATAERR,

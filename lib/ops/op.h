@@ -29,6 +29,7 @@ typedef struct sp_step {
     sp_flow flow;
     unsigned frac;      /* the scale to which operands are aligned */
     bool mixes_columns; /* a column of the result depends on other columns of the operands */
+    sp_sharing sharing; /* the scheme that a secret result is to move to, if not SP_PUBLIC */
     const void *detail; /* the row's own parameters, in the pool */
 
     /* The batch at hand, in elements for SP_FLOW_EACH and otherwise in rows. */

@@ -9,6 +9,7 @@
 #include "crypto/digest.h"
 #include "scheme/local.h"
 #include "stream/decimal.h"
+#include "stream/parts.h"
 
 /* A tensor of up to so many elements is read whole as soon as it is met. */
 enum { SHORT_TENSOR = 1 << 14 };
@@ -66,7 +67,8 @@ void sp_operands_close(sp_operand *operands, size_t count)
             close_spool(operand);
         sp_reader_close(operand->reader);
         sp_source_close(operand->source);
-        free(operand->held);
+        for (unsigned p = 0; p < SP_MAX_PARTS; p++)
+            free(operand->held[p]);
     }
 }
 
@@ -82,22 +84,28 @@ static void settle_shape(sp_operand *operand, size_t total)
         shape->dim[0] = total / sp_shape_row(shape);
 }
 
-/* Reads the elements that come after the `done` already read. */
-static bool read_on(sp_operand *operand, size_t done, void *data, size_t most, size_t *got, sp_error *err)
+static size_t part_size(const sp_operand *operand)
 {
-    const size_t size = sp_header_element_size(&operand->header);
+    return sp_header_element_size(&operand->header) / sp_header_parts(&operand->header);
+}
+
+/* Reads the elements that come after the `done` already read. */
+static bool read_on(sp_operand *operand, size_t done, uint8_t *const *data, size_t most, size_t *got,
+                    sp_error *err)
+{
+    const size_t size = part_size(operand);
     *got = 0;
     if (operand->spool >= 0) {
         *got = SP_MIN(most, operand->spool_count - operand->spool_read);
         operand->spool_read += *got;
-        return sp_file_read_at(operand->spool, data, *got * size,
+        return sp_file_read_at(operand->spool, data[0], *got * size,
                                (off_t)((operand->spool_read - *got) * size)) ||
                sp_fail(err, EX_IOERR, "cannot read the spool of %s: %s", sp_operand_name(operand),
                        strerror(errno));
     }
     if (operand->ended)
         return true;
-    if (!sp_reader_read(operand->reader, data, most, got, err))
+    if (!sp_read_parts(operand->reader, data, sp_header_parts(&operand->header), size, most, got, err))
         return false;
     operand->ended = *got < most || done + *got == sp_shape_count(&operand->header.shape);
     if (operand->ended)
@@ -105,27 +113,37 @@ static bool read_on(sp_operand *operand, size_t done, void *data, size_t most, s
     return true;
 }
 
+/* Makes room for `more` elements, and says where they go. */
+static bool grow(sp_operand *operand, size_t more, uint8_t *ends[SP_MAX_PARTS], sp_error *err)
+{
+    const size_t used = operand->count * part_size(operand);
+    const size_t needed = used + more * part_size(operand);
+    for (unsigned p = 0; p < sp_header_parts(&operand->header); p++) {
+        uint8_t *held = needed > operand->capacity ? realloc(operand->held[p], needed) : operand->held[p];
+        if (!held)
+            return sp_fail_memory(err);
+        operand->held[p] = held;
+        ends[p] = held + used;
+    }
+    operand->capacity = SP_MAX(operand->capacity, needed);
+    return true;
+}
+
 bool sp_operand_hold(sp_operand *operand, size_t first, size_t end, sp_error *err)
 {
-    const size_t size = sp_header_element_size(&operand->header);
+    const size_t size = part_size(operand);
     const size_t dropped = SP_MIN(first - operand->first, operand->count);
     operand->first += dropped;
     operand->count -= dropped;
-    if (dropped)
-        memmove(operand->held, operand->held + dropped * size, operand->count * size);
+    for (unsigned p = 0; dropped && p < sp_header_parts(&operand->header); p++)
+        memmove(operand->held[p], operand->held[p] + dropped * size, operand->count * size);
     /* The buffer grows with what arrives, not with what a header promises. */
     for (size_t got = 1; got && operand->first + operand->count < end; operand->count += got) {
         const size_t step =
             SP_MIN(end - operand->first - operand->count, SP_MAX(operand->count / 2, SHORT_TENSOR));
-        if ((operand->count + step) * size > operand->capacity) {
-            uint8_t *held = realloc(operand->held, (operand->count + step) * size);
-            if (!held)
-                return sp_fail_memory(err);
-            operand->held = held;
-            operand->capacity = (operand->count + step) * size;
-        }
-        if (!read_on(operand, operand->first + operand->count, operand->held + operand->count * size, step,
-                     &got, err))
+        uint8_t *ends[SP_MAX_PARTS] = {0};
+        if (!grow(operand, step, ends, err) ||
+            !read_on(operand, operand->first + operand->count, ends, step, &got, err))
             return false;
     }
     return true;
@@ -142,7 +160,7 @@ bool sp_operand_next(sp_operand *operand, bool *found, sp_error *err)
     close_spool(operand);
     operand->header = header;
     operand->tensors++;
-    operand->first = operand->count = 0;
+    operand->first = operand->count = operand->capacity = 0;
     operand->ended = false;
     /* An unknown number of rows is known to be more than one afterwards, so it cannot be one that broadcasts.
      */
@@ -175,12 +193,13 @@ bool sp_operand_fingerprint(sp_operand *operand, sp_error *err)
     sp_range range = {0};
     sp_digest digest;
     sp_digest_start(&digest, "public tensor");
-    survey(ring, operand->held, operand->count, &digest, &range);
+    survey(ring, operand->held[0], operand->count, &digest, &range);
     int spool = -1;
     size_t spooled = 0;
     bool ok = operand->ended || sp_file_scratch(&spool, err);
     for (size_t got = 0; ok && !operand->ended; spooled += got) {
-        ok = read_on(operand, operand->count + spooled, chunk, SP_COUNT(chunk), &got, err) &&
+        ok = read_on(operand, operand->count + spooled, (uint8_t *[]){(uint8_t *)chunk}, SP_COUNT(chunk),
+                     &got, err) &&
              (sp_file_write(spool, chunk, got * ring->size) ||
               sp_fail(err, EX_IOERR, "cannot spool %s: %s; make room in TMPDIR", sp_operand_name(operand),
                       strerror(errno)));
@@ -206,7 +225,7 @@ sp_value sp_operand_held(const sp_operand *operand)
     return (sp_value){sp_type_ring(operand->header.type),
                       operand->count,
                       operand->header.sharing != SP_PUBLIC,
-                      {operand->held}};
+                      {operand->held[0], sp_header_parts(&operand->header) > 1 ? operand->held[1] : NULL}};
 }
 
 sp_value sp_operand_take(sp_operand *operand, sp_context *c, size_t most)
@@ -220,10 +239,10 @@ sp_value sp_operand_take(sp_operand *operand, sp_context *c, size_t most)
     }
     sp_value out = sp_new(c, held.ring, most, held.secret);
     size_t got = 0;
-    if (sp_live(c) && ready)
-        memcpy(out.part[0], sp_at(held, 0, skipped), ready * held.ring->size);
+    for (unsigned p = 0; ready && sp_live(c) && p < sp_parts(c, out); p++)
+        memcpy(out.part[p], sp_at(held, p, skipped), ready * held.ring->size);
     if (!sp_live(c) ||
-        !read_on(operand, operand->position + ready, sp_at(out, 0, ready), most - ready, &got, c->err))
+        !read_on(operand, operand->position + ready, sp_span(out, ready, 0).part, most - ready, &got, c->err))
         return sp_span(out, 0, 0);
     operand->position += ready + got;
     return sp_span(out, 0, ready + got);

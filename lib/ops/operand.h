@@ -12,7 +12,7 @@ typedef struct {
     sp_header header;
     size_t tensors; /* headers read so far */
 
-    uint8_t *held; /* elements `first` to first + count - 1 of the tensor */
+    uint8_t *held[SP_MAX_PARTS]; /* elements `first` to first + count - 1 of the tensor */
     size_t first, count, capacity;
     size_t position; /* the next element to take */
     bool ended;      /* the trailer has been checked */

@@ -55,38 +55,67 @@ static bool check_pair(const sp_operand *a, const sp_operand *b, sp_error *err)
                    other);
 }
 
+/* Part p of a party's share is term party + p of the sum. */
+static unsigned term_of(const sp_header *share, unsigned part)
+{
+    return (share->party + part) % share->parties;
+}
+
 static bool check_complete(const opening *self, sp_error *err)
 {
+    const sp_header *first = &self->shares[0].header;
+    const char *also = self->count == 1 ? ", or use --peer or partyrun" : "";
     unsigned present = 0;
     for (size_t i = 0; i < self->count; i++) {
-        present |= 1U << self->shares[i].header.party;
         for (size_t earlier = 0; earlier < i; earlier++)
             if (!check_pair(&self->shares[earlier], &self->shares[i], err))
                 return false;
+        for (unsigned p = 0; self->shares[i].header.sharing != SP_PUBLIC && p < sp_header_parts(first); p++)
+            present |= 1U << term_of(&self->shares[i].header, p);
     }
-    const unsigned parties = self->shares[0].header.parties;
-    return self->count == parties ||
-           sp_fail(err, EX_DATAERR,
+    if (present + 1 == 1U << first->parties)
+        return true;
+    if (first->sharing == SP_REPLICATED)
+        return sp_fail(err, EX_DATAERR, "one replicated share is not enough; give any two of the three%s",
+                       also);
+    return sp_fail(err, EX_DATAERR,
                    "only %zu of %u shares were given, and party %d's is missing; give all of them%s",
-                   self->count, parties, __builtin_ctz(~present),
-                   self->count == 1 ? ", or use --peer or partyrun" : "");
+                   self->count, first->parties, __builtin_ctz(~present), also);
+}
+
+/* Adds each term once; where two shares hold the same one, they must agree on it. */
+static sp_value add_batch(opening *self, sp_error *err)
+{
+    sp_context *c = self->c;
+    const uint8_t *seen[SP_MAX_PARTIES] = {0};
+    sp_value sum = {0};
+    for (size_t i = 0; i < self->count && sp_live(c); i++) {
+        const sp_value share = sp_operand_take(&self->shares[i], c, LOCAL_BATCH);
+        if (i && share.n != sum.n)
+            (void)sp_fail(err, EX_DATAERR, "the shares differ in length, so one is damaged; copy it again");
+        for (unsigned p = 0; p < sp_parts(c, share) && sp_live(c); p++) {
+            const sp_value term = {share.ring, share.n, false, {share.part[p]}};
+            const uint8_t **earlier = &seen[term_of(&self->shares[i].header, p)];
+            if (!*earlier)
+                sum = i || p ? sp_add(c, sum, term) : term;
+            else if (sodium_memcmp(*earlier, term.part[0], term.n * term.ring->size) != 0)
+                (void)sp_fail(err, EX_DATAERR,
+                              "%s contradicts another share, so one is wrong; compare them two at a time",
+                              sp_operand_name(&self->shares[i]));
+            *earlier = term.part[0];
+        }
+    }
+    return sum;
 }
 
 static bool add_up(opening *self, sp_error *err)
 {
-    sp_context *c = self->c;
     const sp_header header = made_public(self->shares[0].header);
     sp_session_adopt(&self->stage.session, &self->shares[0].header);
     bool ok = check_complete(self, err) && sp_stage_begin(&self->stage, &header, NULL);
-    for (size_t got = LOCAL_BATCH; ok && got == LOCAL_BATCH; sp_release(c, 0)) {
-        sp_value sum = sp_operand_take(&self->shares[0], c, LOCAL_BATCH);
+    for (size_t got = LOCAL_BATCH; ok && got == LOCAL_BATCH; sp_release(self->c, 0)) {
+        const sp_value sum = add_batch(self, err);
         got = sum.n;
-        for (size_t i = 1; ok && i < self->count; i++) {
-            const sp_value next = sp_operand_take(&self->shares[i], c, LOCAL_BATCH);
-            ok = next.n == got ||
-                 sp_fail(err, EX_DATAERR, "the shares differ in length, so one is damaged; copy it again");
-            sum = sp_add(c, sum, next);
-        }
         ok = sp_stage_write(&self->stage, sum);
         sp_progress_show(self->shares[0].position, sp_shape_count(&header.shape), "elements");
     }

@@ -6,11 +6,12 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "scheme/primitives.h"
-#include "stream/writer.h"
+#include "stream/parts.h"
 
 enum { BATCH = 1 << 15 };
 
 typedef struct {
+    sp_sharing sharing;
     sp_operand input;
     sp_context context;
     sp_generator pairs[SP_MAX_PARTIES];
@@ -34,27 +35,47 @@ bool sp_share_next(sp_operand *input, const sp_args *args, bool *found, sp_error
            sp_fail(err, EX_DATAERR, "%s is a share already; pass it on as it is", sp_operand_name(input));
 }
 
-/* Party 0 gets the elements, less the others' shares, each of which is just a seed. */
+/* A replicated share is two neighbouring terms of an additive sharing. */
+static bool write_batch(splitter *self, sp_value x, sp_error *err)
+{
+    sp_context *c = &self->context;
+    const unsigned parts = sp_scheme_for(self->sharing)->parts;
+    uint8_t *terms[SP_MAX_PARTIES + 1] = {0};
+    for (unsigned party = 1; parts > 1 && party < c->parties; party++) {
+        sp_generator replay = self->pairs[party];
+        terms[party] = sp_new(c, x.ring, x.n, false).part[0];
+        if (sp_live(c))
+            sp_generator_next(&replay, x.ring, terms[party], x.n);
+        sodium_memzero(&replay, sizeof replay);
+    }
+    terms[0] = terms[c->parties] = sp_input(c, 0, x).part[0];
+    bool ok = sp_live(c);
+    for (unsigned party = c->parties; ok && party--;)
+        ok = sp_write_parts(self->writers[party], &terms[party], parts, x.ring->size, x.n, err);
+    return ok;
+}
+
+/* The first term is the elements less the others, each of which is a seed's output and is stored as that
+ * seed. */
 static bool split_tensor(splitter *self, sp_error *err)
 {
     sp_context *c = &self->context;
     sp_header header = self->input.header;
-    header.sharing = c->scheme->sharing;
+    header.sharing = self->sharing;
     header.parties = c->parties;
     randombytes_buf(header.id, sizeof header.id);
     bool ok = true;
     for (header.party = 0; ok && header.party < c->parties; header.party++) {
+        const bool seeded = header.party && sp_scheme_for(self->sharing)->seeds_inputs;
         sp_seed seed = sp_seed_fresh(SP_CHACHA20);
         sp_generator_start(&self->pairs[header.party], &seed);
-        ok = sp_writer_begin(self->writers[header.party], &header, header.party ? &seed : NULL, err);
+        ok = sp_writer_begin(self->writers[header.party], &header, seeded ? &seed : NULL, err);
         sodium_memzero(&seed, sizeof seed);
     }
     for (size_t got = BATCH; ok && got == BATCH; sp_release(c, 0)) {
-        const sp_value share = sp_input(c, 0, sp_operand_take(&self->input, c, BATCH));
-        got = share.n;
-        ok = sp_live(c);
-        for (unsigned party = c->parties; ok && party--;)
-            ok = sp_writer_write(self->writers[party], share.part[0], got, err);
+        const sp_value x = sp_operand_take(&self->input, c, BATCH);
+        got = x.n;
+        ok = write_batch(self, x, err);
         sp_progress_show(self->input.position, sp_shape_count(&header.shape), "elements");
     }
     for (unsigned party = 0; ok && party < c->parties; party++)
@@ -65,7 +86,10 @@ static bool split_tensor(splitter *self, sp_error *err)
 static bool split(splitter *self, const sp_args *args, sp_error *err)
 {
     const unsigned parties = self->context.parties;
-    bool ok = sp_operands_open(&self->input, (const char *[]){"-"}, 1, err) &&
+    self->sharing = SP_ADDITIVE;
+    bool ok = sp_sharing_from_args(&self->sharing, args, err) &&
+              sp_sharing_check_parties(self->sharing, parties, err) &&
+              sp_operands_open(&self->input, (const char *[]){"-"}, 1, err) &&
               sp_sink_open_operands(self->sinks, args, SP_SINK_BINARY | SP_SINK_SECRET, err);
     for (unsigned party = 0; ok && party < parties; party++)
         ok = sp_writer_open(&self->writers[party], self->sinks[party], err);

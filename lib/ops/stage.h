@@ -5,7 +5,7 @@
 #include "scheme/session.h"
 #include "stream/writer.h"
 
-/* --party, for a stage that has no share to tell it which party it is. */
+/* --party and --scheme, for a stage that has no share to tell it these. */
 extern const sp_option sp_party_options[];
 
 typedef struct {

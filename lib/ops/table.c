@@ -3,9 +3,10 @@
 #include "ops/families.h"
 
 const sp_family *const sp_families[] = {
-    &sp_addshares,  &sp_subshares, &sp_mulbeaver, &sp_divshares,   &sp_dotshares,  &sp_convshares,
-    &sp_cmpshares,  &sp_muxshares, &sp_bitshares, &sp_mapshares,   &sp_foldshares, &sp_castshares,
-    &sp_randshares, &sp_tensorcut, &sp_tensorcat, &sp_tensorshape, &sp_tensorfill, NULL,
+    &sp_addshares,  &sp_subshares,     &sp_mulbeaver, &sp_divshares, &sp_dotshares,   &sp_convshares,
+    &sp_cmpshares,  &sp_muxshares,     &sp_bitshares, &sp_mapshares, &sp_foldshares,  &sp_castshares,
+    &sp_randshares, &sp_decryptshares, &sp_tensorcut, &sp_tensorcat, &sp_tensorshape, &sp_tensorfill,
+    NULL,
 };
 
 /* One list for all commands, so that an option means the same in each. */
@@ -25,6 +26,8 @@ const sp_option sp_op_options[] = {
     {"as-frac", "F", "take raw elements to have F fraction bits"},
     {"range", "LO:HI", "check in secret that all values lie within"},
     {"assume", "LO:HI", "declare a range without checking it"},
+    {"scheme", "additive|replicated", "the sharing scheme"},
+    {"encrypt", NULL, "make ciphertext instead, in the clear"},
     {"exact", NULL, "keep all fraction bits, and skip the truncation"},
     {"rounding", "fast|nearest", "to the floor or one more (fast), or always to the nearest"},
     {"min", "LO", "the least value"},

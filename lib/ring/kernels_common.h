@@ -39,3 +39,10 @@ KERNEL void NAME(affine)(void *out, const void *a, sp_int factor, sp_int term, s
         for (size_t i = 0; i < n; i++)
             ((ELEMENT *)out)[i] = (((const ELEMENT *)a)[i] TIMES times)PLUS plus;
 }
+
+KERNEL void NAME(scale_add)(void *out, const void *a, sp_int factor, size_t n)
+{
+    ELEMENT *sum = out;
+    for (size_t i = 0; i < n; i++)
+        sum[i] = sum[i] PLUS(((const ELEMENT *)a)[i] TIMES SCALAR(factor));
+}

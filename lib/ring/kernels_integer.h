@@ -1,11 +1,5 @@
 /* The kernels of the rings of integers. Included like kernels_common.h, with SIGNED defined as well. */
 
-KERNEL void NAME(scale_add)(void *out, const void *a, sp_int factor, size_t n)
-{
-    for (size_t i = 0; i < n; i++)
-        ((ELEMENT *)out)[i] += ((const ELEMENT *)a)[i] * (ELEMENT)factor;
-}
-
 KERNEL void NAME(field)(void *out, const void *a, unsigned shift, sp_int mask, size_t n)
 {
     for (size_t i = 0; i < n; i++)

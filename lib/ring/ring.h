@@ -50,11 +50,11 @@ typedef struct sp_ring {
     void (*mul_add)(void *out, const void *a, const void *b, size_t n);
     /* out = a * factor + term */
     void (*affine)(void *out, const void *a, sp_int factor, sp_int term, size_t n);
+    /* out += a * factor */
+    void (*scale_add)(void *out, const void *a, sp_int factor, size_t n);
 
     /* The rest is for the two rings of integers only. */
 
-    /* out += a * factor */
-    void (*scale_add)(void *out, const void *a, sp_int factor, size_t n);
     /* out = (a >> shift) & mask, with the sign shifted in */
     void (*field)(void *out, const void *a, unsigned shift, sp_int mask, size_t n);
     /* out[j] += a[i][j] for every row i */

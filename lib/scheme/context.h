@@ -9,7 +9,7 @@
 #include "crypto/generator.h"
 #include "link/link.h"
 
-enum { SP_MAX_PARTS = 2 };
+enum { SP_MAX_PARTS = 2, SP_COMMON = SP_MAX_PARTIES };
 
 /* n ring elements: public, or this party's share. Values never change once made, so they are passed freely.
  */
@@ -30,7 +30,9 @@ typedef struct {
     bool nearest; /* every truncation rounds to nearest */
 
     sp_link *link;
-    sp_generator *pairs;          /* one shared with each other party; at `party`, this party's alone */
+    /* One shared with each other party; at `party`, this party's alone; and at SP_COMMON, one that all have.
+     */
+    sp_generator *pairs;
     const struct sp_stock *stock; /* the triple file, if there is one */
     struct sp_supply *supply;
     struct sp_plan *plan; /* where a dry run lists the material that it would take */

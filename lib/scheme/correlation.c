@@ -6,11 +6,12 @@
 
 #include "base/text.h"
 #include "crypto/digest.h"
+#include "crypto/permute.h"
 
 enum { BLOCK_BYTES = 1 << 16 };
 
 static const char *const kind_names[] = {"mul",   "and",  "dot",  "conv", "trunc",
-                                         "widen", "bits", "lift", "gate"};
+                                         "widen", "bits", "lift", "gate", "shuffle"};
 
 sp_correlation sp_correlation_product(const sp_ring *ring, const sp_form *form)
 {
@@ -23,6 +24,7 @@ static sp_layout pieces_of(const sp_correlation *kind)
 {
     const sp_ring *ring = sp_ring_of(kind->ring);
     const sp_ring *lanes = sp_ring_get(SP_RING_LANES);
+    const size_t table = kind->form.size[0] * kind->form.size[1];
     sp_layout triple = {2, 3, {ring, ring, ring}, {1, 1, 1}};
     switch (kind->kind) {
     case SP_AND:
@@ -37,6 +39,8 @@ static sp_layout pieces_of(const sp_correlation *kind)
         return (sp_layout){1, 2, {lanes, ring}, {1, 64}};
     case SP_GATE:
         return (sp_layout){2, 4, {lanes, ring, ring, ring}, {1, 64, 64, 64}};
+    case SP_SHUFFLE:
+        return (sp_layout){2, 3, {lanes, ring, ring}, {SP_SEED_BYTES / 8, table, table}};
     case SP_DOT:
     case SP_CONV:
         sp_form_counts(&kind->form, triple.count);
@@ -65,7 +69,7 @@ static size_t parameter_count(sp_correlation_kind kind)
 {
     if (kind == SP_DOT || kind == SP_CONV)
         return kind == SP_DOT ? SP_MATMUL_SIZES : SP_CONV_SIZES;
-    return kind == SP_TRUNC || kind == SP_BITS;
+    return kind == SP_SHUFFLE ? 2 : kind == SP_TRUNC || kind == SP_BITS;
 }
 
 static size_t parameter(const sp_correlation *kind, size_t index)
@@ -95,6 +99,8 @@ static bool is_valid(const sp_correlation *kind)
         return false;
     if (parameter_count(kind->kind) == 1)
         return kind->bits && kind->bits <= kind->ring - (kind->kind == SP_TRUNC ? 2 : 0);
+    if (kind->kind == SP_SHUFFLE)
+        return sp_form_is_valid(&(sp_form){.matmul = {1, kind->form.size[0], kind->form.size[1], 1}});
     return !parameter_count(kind->kind) || sp_form_is_valid(&kind->form);
 }
 
@@ -103,7 +109,7 @@ bool sp_correlation_parse(sp_correlation *kind, const char *text)
     size_t letters = strcspn(text, "0123456789");
     *kind = (sp_correlation){0};
     while (strlen(kind_names[kind->kind]) != letters || strncmp(text, kind_names[kind->kind], letters) != 0)
-        if (kind->kind++ == SP_GATE)
+        if (kind->kind++ == SP_SHUFFLE)
             return false;
     char *rest = NULL;
     kind->ring = (unsigned)strtoul(text + letters, &rest, 10);
@@ -192,6 +198,11 @@ static bool derive(const sp_correlation *kind, const sp_layout *layout, uint8_t 
     case SP_GATE:
         ring->spread(piece[2], (const uint64_t *)piece[0], 64 * n);
         ring->mul(piece[3], piece[2], piece[1], 64 * n);
+        break;
+    case SP_SHUFFLE:
+        for (size_t i = 0; i < n; i++)
+            sp_permute(piece[2] + i * layout->size[2], piece[1] + i * layout->size[1], kind->form.size[0],
+                       kind->form.size[1] * ring->size, piece[0] + i * layout->size[0]);
         break;
     }
     return true;

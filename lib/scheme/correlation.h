@@ -12,15 +12,16 @@
 enum { SP_MAX_PIECES = 4, SP_CORRELATION_TEXT = 160 };
 
 typedef enum {
-    SP_MUL,   /* a, b; ab */
-    SP_AND,   /* the same for 64 bits */
-    SP_DOT,   /* the same for one matrix product */
-    SP_CONV,  /* and for one convolution */
-    SP_TRUNC, /* r; minus its low k - 1 bits, and its top bit in place, both shifted right by `bits` */
-    SP_WIDEN, /* the same with no shift, for r in ring 64 and the rest in ring 128 */
-    SP_BITS,  /* 64 numbers; their low `bits` bits, as one word for each */
-    SP_LIFT,  /* 64 bits; the same as numbers */
-    SP_GATE,  /* 64 bits r and 64 numbers a; r as numbers, ra */
+    SP_MUL,     /* a, b; ab */
+    SP_AND,     /* the same for 64 bits */
+    SP_DOT,     /* the same for one matrix product */
+    SP_CONV,    /* and for one convolution */
+    SP_TRUNC,   /* r; minus its low k - 1 bits, and its top bit in place, both shifted right by `bits` */
+    SP_WIDEN,   /* the same with no shift, for r in ring 64 and the rest in ring 128 */
+    SP_BITS,    /* 64 numbers; their low `bits` bits, as one word for each */
+    SP_LIFT,    /* 64 bits; the same as numbers */
+    SP_GATE,    /* 64 bits r and 64 numbers a; r as numbers, ra */
+    SP_SHUFFLE, /* a key and a table a, of form.size[0] rows by form.size[1]; a in the key's order */
 } sp_correlation_kind;
 
 typedef struct {

@@ -1,10 +1,11 @@
 #include "scheme/primitives.h"
 
+#include "crypto/permute.h"
 #include "scheme/overflow.h"
 
 const sp_scheme *sp_scheme_for(sp_sharing sharing)
 {
-    return sharing == SP_ADDITIVE ? &sp_additive : NULL;
+    return sharing == SP_PUBLIC ? NULL : sharing == SP_ADDITIVE ? &sp_additive : &sp_replicated;
 }
 
 sp_value sp_input(sp_context *c, unsigned owner, sp_value x)
@@ -25,7 +26,7 @@ sp_value sp_random(sp_context *c, const sp_ring *ring, size_t n)
         return c->scheme->random(c, ring, n);
     sp_value out = sp_new(c, ring, n, false);
     if (sp_live(c))
-        sp_generator_next(&c->pairs[c->party], ring, out.part[0], n);
+        sp_generator_next(&c->pairs[SP_COMMON], ring, out.part[0], n);
     return out;
 }
 
@@ -34,6 +35,28 @@ sp_value sp_refresh(sp_context *c, sp_value x)
     sp_value out = x.secret ? sp_concat(c, &x, 1) : sp_as_share(c, x);
     size_t mark = sp_mark(c);
     c->scheme->refresh(c, out);
+    return sp_keep(c, mark, out);
+}
+
+sp_value sp_switch_scheme(sp_context *c, sp_value x, const sp_scheme *to)
+{
+    sp_value term = sp_as_share(c, x);
+    term.part[1] = NULL;
+    c->scheme = to;
+    return to->from_term(c, term);
+}
+
+sp_value sp_shuffle(sp_context *c, sp_value x, size_t rows)
+{
+    const size_t mark = sp_mark(c);
+    if (!x.n)
+        return x;
+    if (c->scheme)
+        return sp_keep(c, mark, c->scheme->shuffle(c, sp_as_share(c, x), rows));
+    const sp_value key = sp_random(c, sp_ring_of(64), SP_SEED_BYTES / 8);
+    const sp_value out = sp_new(c, x.ring, x.n, false);
+    if (sp_live(c))
+        sp_permute(out.part[0], x.part[0], rows, x.n / rows * x.ring->size, key.part[0]);
     return sp_keep(c, mark, out);
 }
 

@@ -17,6 +17,12 @@ sp_value sp_random(sp_context *c, const sp_ring *ring, size_t n);
 /* A share of x, fit to leave the process: no dealer can relate it to the material that went into it. */
 sp_value sp_refresh(sp_context *c, sp_value x);
 
+/* x in another scheme, which becomes the context's. */
+sp_value sp_switch_scheme(sp_context *c, sp_value x, const sp_scheme *to);
+/* The rows of x, which are integers, in a uniform order that no party knows. With nothing secret about, all
+ * do. */
+sp_value sp_shuffle(sp_context *c, sp_value x, size_t rows);
+
 /* The product in the ring; on bits and lanes, AND. */
 sp_value sp_mul(sp_context *c, sp_value x, sp_value y);
 sp_value sp_bilinear(sp_context *c, sp_value x, sp_value y, const sp_form *form);

@@ -27,6 +27,9 @@ typedef struct sp_scheme {
     /* Changes x, in place, into a sharing of the same value that the dealer knows nothing about. */
     void (*refresh)(sp_context *c, sp_value x);
 
+    /* Shares the sum of one term from each party. In every scheme, part 0 of a share is such a term. */
+    sp_value (*from_term)(sp_context *c, sp_value term);
+
     /* Elementwise if `form` is NULL. */
     sp_value (*multiply)(sp_context *c, sp_value x, sp_value y, const sp_form *form);
     /* x / 2^shift, as the floor or one more, in ring `to`, which is x's own or wider. */
@@ -37,9 +40,11 @@ typedef struct sp_scheme {
     sp_value (*lift)(sp_context *c, sp_value lanes, const sp_ring *ring, size_t n);
     /* x where the lane is 1, and 0 elsewhere. */
     sp_value (*gate)(sp_context *c, sp_value lanes, sp_value x);
+    /* The rows of x, in a uniform order that no party knows. */
+    sp_value (*shuffle)(sp_context *c, sp_value x, size_t rows);
 } sp_scheme;
 
-extern const sp_scheme sp_additive;
+extern const sp_scheme sp_additive, sp_replicated;
 
 /* NULL for SP_PUBLIC. */
 const sp_scheme *sp_scheme_for(sp_sharing sharing);

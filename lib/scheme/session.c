@@ -28,7 +28,7 @@ void sp_session_start(sp_session *session, const sp_args *args, const char *step
 {
     *session = (sp_session){.args = args, .step = step, .context = {.err = err, .pairs = session->pairs}};
     /* For a public draw with no other party about; a meeting replaces it. */
-    session->pairs[0].seed = sp_seed_fresh(SP_CHACHA20);
+    session->pairs[SP_COMMON].seed = sp_seed_fresh(SP_CHACHA20);
 }
 
 void sp_session_close(sp_session *session)
@@ -206,6 +206,14 @@ static void derive(const char *purpose, const uint8_t from[SP_DIGEST_BYTES], uin
     sp_digest_finish(&digest, out, size);
 }
 
+static void start_generator(sp_session *session, unsigned which, const uint8_t key[SP_SEED_BYTES])
+{
+    sp_seed seed = {.cipher = session->all_have_aes ? SP_AES128_CTR : SP_CHACHA20};
+    derive("generator", key, session->tensors, seed.bytes, sizeof seed.bytes);
+    sp_generator_start(&session->pairs[which], &seed);
+    sodium_memzero(&seed, sizeof seed);
+}
+
 bool sp_session_agree(sp_session *session, const sp_agreement *agreement, uint8_t id[SP_ID_BYTES])
 {
     sp_context *c = &session->context;
@@ -217,14 +225,9 @@ bool sp_session_agree(sp_session *session, const sp_agreement *agreement, uint8_
     if (!(c->link ? meet_again(session, &mine) : meet(session, &mine, agreement->has_inputs)))
         return false;
     session->tensors++;
-    for (unsigned other = 0; other < c->parties; other++) {
-        sp_seed seed = {.cipher = session->all_have_aes ? SP_AES128_CTR : SP_CHACHA20};
-        /* In a rehearsal on plain values, all parties must draw the same ones. */
-        derive("pair seed", c->scheme ? session->pair_keys[other] : session->fresh, session->tensors,
-               seed.bytes, sizeof seed.bytes);
-        sp_generator_start(&session->pairs[other], &seed);
-        sodium_memzero(&seed, sizeof seed);
-    }
+    for (unsigned other = 0; other < c->parties; other++)
+        start_generator(session, other, session->pair_keys[other]);
+    start_generator(session, SP_COMMON, session->fresh);
     uint8_t both[SP_DIGEST_BYTES];
     derive("tensor", session->fresh, session->tensors, both, SP_ID_BYTES);
     memcpy(both + SP_ID_BYTES, agreement->lineage, SP_ID_BYTES);

@@ -16,9 +16,9 @@ typedef struct {
     struct sp_stock *stock;
     bool all_have_aes;
     uint64_t tensors;
-    uint8_t fresh[SP_DIGEST_BYTES]; /* public, new for this meeting, and the same at all parties */
+    uint8_t fresh[SP_DIGEST_BYTES]; /* new for this meeting, and known to all the parties alone */
     uint8_t pair_keys[SP_MAX_PARTIES][SP_SEED_BYTES];
-    sp_generator pairs[SP_MAX_PARTIES];
+    sp_generator pairs[SP_COMMON + 1];
 } sp_session;
 
 /* What the twins must agree on before they work on a tensor. */

@@ -39,7 +39,7 @@ const char *sp_kind_name(sp_kind kind)
 
 const char *sp_sharing_name(sp_sharing sharing)
 {
-    static const char *const names[] = {"public", "additive"};
+    static const char *const names[] = {"public", "additive", "replicated"};
     return names[sharing];
 }
 
@@ -53,11 +53,33 @@ const sp_ring *sp_type_ring(sp_type type)
     return type.kind == SP_BIT ? sp_ring_get(SP_RING_BIT) : sp_ring_of(type.ring);
 }
 
+bool sp_sharing_from_args(sp_sharing *sharing, const sp_args *args, sp_error *err)
+{
+    unsigned replicated = 0;
+    if (!sp_args_choice(args, "scheme", "additive|replicated", &replicated, err))
+        return false;
+    if (sp_args_has(args, "scheme"))
+        *sharing = replicated ? SP_REPLICATED : SP_ADDITIVE;
+    return true;
+}
+
+bool sp_sharing_check_parties(sp_sharing sharing, unsigned parties, sp_error *err)
+{
+    return sharing != SP_REPLICATED || parties == 3 ||
+           sp_fail(err, EX_USAGE, "the replicated scheme is for three parties, not %u; use the additive one",
+                   parties);
+}
+
+unsigned sp_header_parts(const sp_header *header)
+{
+    return header->sharing == SP_REPLICATED ? 2 : 1;
+}
+
 size_t sp_header_element_size(const sp_header *header)
 {
     if (sp_type_is_float(header->type))
         return header->type.kind == SP_FLOAT32 ? 4 : 8;
-    return sp_type_ring(header->type)->size;
+    return sp_type_ring(header->type)->size * sp_header_parts(header);
 }
 
 size_t sp_header_column_count(const sp_header *header)

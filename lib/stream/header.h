@@ -16,7 +16,7 @@ enum {
 };
 
 typedef enum { SP_FIXED, SP_INT, SP_BIT, SP_RAW, SP_FLOAT32, SP_FLOAT64 } sp_kind;
-typedef enum { SP_PUBLIC, SP_ADDITIVE } sp_sharing;
+typedef enum { SP_PUBLIC, SP_ADDITIVE, SP_REPLICATED } sp_sharing;
 
 typedef struct {
     sp_kind kind;
@@ -60,7 +60,14 @@ bool sp_type_is_float(sp_type type);
 /* The ring of the elements in memory. Not for floats. */
 const sp_ring *sp_type_ring(sp_type type);
 
-/* Bytes that an element takes in memory; a bit takes one. */
+/* Reads --scheme, and leaves *sharing alone if it was not given. */
+SP_CHECKED bool sp_sharing_from_args(sp_sharing *sharing, const sp_args *args, sp_error *err);
+/* Refuses a number of parties that the scheme cannot have. */
+SP_CHECKED bool sp_sharing_check_parties(sp_sharing sharing, unsigned parties, sp_error *err);
+
+/* Ring values stored for each element: two in a replicated share, and otherwise one. */
+unsigned sp_header_parts(const sp_header *header);
+/* Bytes that an element takes in memory, all its parts together; a bit takes one. */
 size_t sp_header_element_size(const sp_header *header);
 size_t sp_header_column_count(const sp_header *header);
 /* A column's own range if it has one, or else the tensor's. */

@@ -201,10 +201,14 @@ static bool unpack_sharing(const msgpack_object *map, sp_header *header, sp_erro
         return true;
     uint64_t party = 0;
     uint64_t parties = 0;
-    header->sharing = SP_ADDITIVE;
+    const bool replicated = sp_object_is_text(scheme, sp_sharing_name(SP_REPLICATED));
+    header->sharing = replicated ? SP_REPLICATED : SP_ADDITIVE;
+    if (replicated && sp_map_find(map, "seed"))
+        return fail_key(err, "seed");
     if (!sp_object_is_text(scheme, sp_sharing_name(header->sharing)) || sp_type_is_float(header->type))
         return fail_key(err, "scheme");
-    if (!sp_object_number(sp_map_find(map, "parties"), 2, SP_MAX_PARTIES, &parties))
+    if (!sp_object_number(sp_map_find(map, "parties"), replicated ? 3 : 2, replicated ? 3 : SP_MAX_PARTIES,
+                          &parties))
         return fail_key(err, "parties");
     if (!sp_object_number(sp_map_find(map, "party"), 0, parties - 1, &party))
         return fail_key(err, "party");

@@ -159,11 +159,12 @@ static bool read_bit_chunk(sp_reader *reader, size_t size, sp_error *err)
     uint8_t *packed = reader->bits + 8 * size;
     if (!read_checked(reader, packed, size, err))
         return false;
-    if (size < 2 || packed[0] > 7)
+    const unsigned parts = sp_header_parts(&reader->header);
+    if (size < 2 || packed[0] > 7 || packed[0] % parts)
         return fail_damaged(reader, "a chunk of bits is malformed", err);
     size_t count = 8 * (size - 1) - packed[0];
     sp_bits_unpack(reader->bits, packed + 1, count);
-    return announce(reader, count, err);
+    return announce(reader, count / parts, err);
 }
 
 static bool begin_chunk(sp_reader *reader, size_t length_size, sp_error *err)
@@ -174,10 +175,11 @@ static bool begin_chunk(sp_reader *reader, size_t length_size, sp_error *err)
         return false;
     for (size_t i = 1; i <= length_size; i++)
         size = size << 8 | frame[i];
+    const bool bits = reader->header.type.kind == SP_BIT;
     size_t element_size = sp_header_element_size(&reader->header);
-    if (size > SP_MAX_CHUNK_BYTES || size % element_size || reader->seeded)
+    if (size > SP_MAX_CHUNK_BYTES || (!bits && size % element_size) || reader->seeded)
         return fail_damaged(reader, "a chunk is over 1 MiB, splits an element or follows a seed", err);
-    if (reader->header.type.kind == SP_BIT)
+    if (bits)
         return read_bit_chunk(reader, size, err);
     return announce(reader, size / element_size, err);
 }
@@ -220,14 +222,15 @@ static bool advance(sp_reader *reader, sp_error *err)
 
 static bool deliver(sp_reader *reader, uint8_t *data, size_t count, sp_error *err)
 {
+    const size_t size = count * sp_header_element_size(&reader->header);
     reader->left -= count;
     if (reader->seeded) {
         sp_generator_next(&reader->generator, sp_type_ring(reader->header.type), data, count);
     } else if (reader->header.type.kind == SP_BIT) {
-        memcpy(data, reader->bits + reader->bits_read, count);
-        reader->bits_read += count;
+        memcpy(data, reader->bits + reader->bits_read, size);
+        reader->bits_read += size;
     } else {
-        return read_checked(reader, data, count * sp_header_element_size(&reader->header), err);
+        return read_checked(reader, data, size, err);
     }
     return true;
 }
@@ -254,7 +257,7 @@ bool sp_reader_skip(sp_reader *reader, size_t *total, sp_error *err)
     for (size_t got = 0; reader->inside;) {
         if (reader->seeded)
             reader->left = 0;
-        if (!(reader->left ? sp_reader_read(reader, unused, SP_COUNT(unused), &got, err)
+        if (!(reader->left ? sp_reader_read(reader, unused, SP_COUNT(unused) / 2, &got, err)
                            : advance(reader, err)))
             return false;
     }

@@ -89,10 +89,10 @@ static bool write_chunk(sp_writer *writer, const uint8_t *data, size_t count, sp
     uint8_t packed[1 + CHUNK_BITS / 8];
     size_t size = count * writer->element_size;
     if (writer->bits) {
-        packed[0] = (uint8_t)(-count % 8);
-        sp_bits_pack(packed + 1, data, count);
+        packed[0] = (uint8_t)(-size % 8);
+        sp_bits_pack(packed + 1, data, size);
         data = packed;
-        size = 1 + (count + 7) / 8;
+        size = 1 + (size + 7) / 8;
     }
     msgpack_pack_bin(&writer->framing.packer, size);
     return emit(writer, 0, data, size, err);
@@ -105,7 +105,7 @@ bool sp_writer_write(sp_writer *writer, const void *data, size_t count, sp_error
         msgpack_pack_uint64(&writer->framing.packer, count);
         return emit(writer, 0, NULL, 0, err);
     }
-    size_t most = writer->bits ? CHUNK_BITS : CHUNK_BYTES / writer->element_size;
+    size_t most = (writer->bits ? CHUNK_BITS : CHUNK_BYTES) / writer->element_size;
     for (size_t done = 0; done < count; done += most)
         if (!write_chunk(writer, (const uint8_t *)data + done * writer->element_size,
                          SP_MIN(most, count - done), err))

@@ -41,6 +41,8 @@ def unpack_chunk(header, chunk):
 
 
 def pack_chunk(header, values):
+    if header.get("scheme") == "replicated":
+        values = [term for pair in values for term in pair]
     if header["type"] in FLOATS:
         return struct.pack(f"<{len(values)}{FLOATS[header['type']]}", *values)
     if header["type"] == "bit":
@@ -65,6 +67,8 @@ def read_tensor(unpacker, data, header, start):
     values = expand(header, count) if header.get("seed") else values
     shape = header["shape"]
     assert record["xxh3"] == xxhash.xxh3_64_intdigest(data[start:end])
+    if header.get("scheme") == "replicated":
+        values = list(zip(values[0::2], values[1::2], strict=True))
     assert record["count"] == len(values)
     if shape and shape[0] is None:
         assert len(values) % math.prod(shape[1:]) == 0

@@ -1,0 +1,267 @@
+/*
+ * Replicated sharing among three parties, with no dealer: x = x0 + x1 + x2, and party i holds x(i) and
+ * x(i+1). Each component is thus known to two parties, who can draw it from the generator that they share.
+ */
+#include "crypto/permute.h"
+#include "scheme/primitives.h"
+
+enum { PARTIES = 3, TILE = 1024 };
+
+typedef sp_uint tile[TILE];
+
+static unsigned next_of(unsigned party)
+{
+    return (party + 1) % PARTIES;
+}
+
+static unsigned before(unsigned party)
+{
+    return (party + 2) % PARTIES;
+}
+
+/* A public term joins x0. */
+static unsigned public_part(unsigned party)
+{
+    return (PARTIES - party) % PARTIES;
+}
+
+static size_t size_of(sp_value x)
+{
+    return x.n * x.ring->size;
+}
+
+/* One part on its own, as a plain array. */
+static sp_value part_of(sp_value x, unsigned part)
+{
+    return (sp_value){x.ring, x.n, false, {x.part[part]}, x.block};
+}
+
+static void draw(sp_context *c, unsigned with, sp_value into)
+{
+    if (sp_live(c))
+        sp_generator_next(&c->pairs[with], into.ring, into.part[0], into.n);
+}
+
+static sp_value random_share(sp_context *c, const sp_ring *ring, size_t n)
+{
+    const sp_value out = sp_new(c, ring, n, true);
+    draw(c, before(c->party), part_of(out, 0));
+    draw(c, next_of(c->party), part_of(out, 1));
+    return out;
+}
+
+/* There is no dealer to hide from, and whatever was sent has been masked afresh already. */
+static void refresh(sp_context *c, sp_value x)
+{
+    (void)c;
+    (void)x;
+}
+
+/* Part 0 holds this party's term of a sum of three. Masked by a sharing of zero, it becomes a component. */
+static sp_value reshare(sp_context *c, sp_value out)
+{
+    sp_additive.refresh(c, part_of(out, 0));
+    sp_exchange(c,
+                (sp_transfer[]){{before(c->party), out.part[0], size_of(out)},
+                                {next_of(c->party), NULL, 0, out.part[1], size_of(out)}},
+                2);
+    return out;
+}
+
+static sp_value from_term(sp_context *c, sp_value term)
+{
+    const sp_value out = sp_new(c, term.ring, term.n, true);
+    if (sp_live(c))
+        term.ring->affine(out.part[0], term.part[0], 1, 0, term.n);
+    return reshare(c, out);
+}
+
+/* The owner draws one component with the party before it, all draw another, and the third is sent. */
+static sp_value input(sp_context *c, unsigned owner, sp_value x)
+{
+    const sp_value out = sp_new(c, x.ring, x.n, true);
+    const sp_value first = part_of(out, 0);
+    const sp_value second = part_of(out, 1);
+    sp_transfer transfer = {next_of(c->party)};
+    if (c->party == owner) {
+        draw(c, before(owner), first);
+        draw(c, SP_COMMON, second);
+        if (sp_live(c)) {
+            x.ring->sub(second.part[0], x.part[0], second.part[0], x.n);
+            x.ring->sub(second.part[0], second.part[0], first.part[0], x.n);
+        }
+        transfer = (sp_transfer){next_of(owner), second.part[0], size_of(x)};
+    } else if (c->party == next_of(owner)) {
+        draw(c, SP_COMMON, second);
+        transfer = (sp_transfer){owner, NULL, 0, first.part[0], size_of(x)};
+    } else {
+        draw(c, SP_COMMON, first);
+        draw(c, owner, second);
+    }
+    sp_exchange(c, &transfer, 1);
+    return out;
+}
+
+/* The one component that a party lacks follows from the result and the two that it has. */
+static sp_value open_value(sp_context *c, sp_value x, unsigned to)
+{
+    const bool tells = to == SP_EVERYONE || to == next_of(c->party);
+    const bool learns = to == SP_EVERYONE || to == c->party;
+    const sp_value out = sp_new(c, x.ring, x.n, false);
+    sp_exchange(c,
+                (sp_transfer[]){{next_of(c->party), x.part[0], tells ? size_of(x) : 0},
+                                {before(c->party), NULL, 0, out.part[0], learns ? size_of(x) : 0}},
+                2);
+    for (unsigned p = 0; p < 2 && learns && sp_live(c); p++)
+        x.ring->add(out.part[0], out.part[0], x.part[p], x.n);
+    return out;
+}
+
+/* Of the nine products of components, each party can make three. */
+static sp_value multiply(sp_context *c, sp_value x, sp_value y, const sp_form *form)
+{
+    const sp_ring *ring = x.ring;
+    size_t counts[3] = {x.n, y.n, x.n};
+    if (form)
+        sp_form_counts(form, counts);
+    const sp_value out = (form ? sp_blank : sp_new)(c, ring, counts[2], true);
+    const sp_value both = form ? sp_new(c, ring, y.n, false) : part_of(out, 1);
+    if (!sp_live(c))
+        return reshare(c, out);
+    ring->add(both.part[0], y.part[0], y.part[1], y.n);
+    if (!form) {
+        ring->mul(out.part[0], x.part[0], both.part[0], out.n);
+        ring->mul_add(out.part[0], x.part[1], y.part[0], out.n);
+    } else if (!sp_form_apply(ring, form, out.part[0], x.part[0], both.part[0]) ||
+               !sp_form_apply(ring, form, out.part[0], x.part[1], y.part[0])) {
+        (void)sp_fail_memory(c->err);
+    }
+    return reshare(c, out);
+}
+
+/* x as two terms: party 0 knows x0 + x1, and the other two both know x2. Each gets the one that it knows. */
+static sp_value known_term(sp_context *c, sp_value x)
+{
+    return c->party ? part_of(x, 2 - c->party) : sp_add(c, part_of(x, 0), part_of(x, 1));
+}
+
+/*
+ * Shares the sum of part 0 of `out` and a product, whose one factor party 0 has in part 1 and whose other
+ * factor the other two have there. Party 0 splits its factor between them, and each multiplies a half.
+ */
+static sp_value add_cross_product(sp_context *c, sp_value out)
+{
+    const sp_value half = sp_new(c, out.ring, out.n, false);
+    sp_transfer transfer = {0};
+    if (c->party != 1)
+        draw(c, 2 - c->party, half);
+    if (c->party == 0 && sp_live(c))
+        out.ring->sub(half.part[0], out.part[1], half.part[0], out.n);
+    if (c->party == 0)
+        transfer = (sp_transfer){1, half.part[0], size_of(out)};
+    else if (c->party == 1)
+        transfer = (sp_transfer){0, NULL, 0, half.part[0], size_of(out)};
+    sp_exchange(c, &transfer, 1);
+    if (c->party != 0 && sp_live(c))
+        out.ring->mul_add(out.part[0], half.part[0], out.part[1], out.n);
+    return reshare(c, out);
+}
+
+/*
+ * u = x + 2^(k-2) is not negative. So its two terms, taken as signed, add up to u, unless both are negative,
+ * when they fall short by 2^k. One is shifted rounding down and the other rounding up.
+ */
+static sp_value truncate_terms(sp_context *c, sp_value x, unsigned shift, const sp_ring *to)
+{
+    const unsigned k = x.ring->bits;
+    const sp_int low_bits = sp_pow2(shift) - 1;
+    const sp_value term = known_term(c, x);
+    const sp_value out = sp_new(c, to, x.n, true);
+    for (size_t at = 0; at < x.n && sp_live(c); at += TILE) {
+        const size_t n = SP_MIN(TILE, x.n - at);
+        uint8_t *shifted = sp_at(out, 0, at);
+        uint8_t *factor = sp_at(out, 1, at);
+        tile own;
+        tile wide;
+        x.ring->affine(own, sp_at(term, 0, at), 1, c->party ? 0 : sp_value_limit(k), n);
+        if (to != x.ring)
+            sp_ring_convert(to, wide, x.ring, own, n);
+        void *value = to != x.ring ? wide : own;
+        to->field(factor, value, k - 1, c->party ? 1 : sp_pow2(k - shift), n);
+        to->field(shifted, value, shift, c->party == 2 ? 0 : -1, n);
+        if (c->party == 0) {
+            to->affine(shifted, shifted, 1, -sp_pow2(k - 2 - shift), n);
+        } else if (c->party == 1) {
+            to->field(value, value, 0, low_bits, n);
+            to->affine(value, value, 1, low_bits, n);
+            to->field(value, value, shift, -1, n);
+            to->add(shifted, shifted, value, n);
+        }
+    }
+    return add_cross_product(c, out);
+}
+
+/* Party 0 shares the bits of its term; those of x2 are a sharing as they stand. */
+static void addends(sp_context *c, sp_value x, unsigned width, sp_value out[2])
+{
+    const sp_value planes = sp_public_planes(c, known_term(c, x), width);
+    out[0] = input(c, 0, planes);
+    out[1] = sp_blank(c, planes.ring, planes.n, true);
+    if (c->party && sp_live(c))
+        planes.ring->affine(out[1].part[2 - c->party], planes.part[0], 1, 0, planes.n);
+}
+
+/* For the two terms, p XOR q = q + p (1 - 2q). */
+static sp_value lift(sp_context *c, sp_value lanes, const sp_ring *ring, size_t n)
+{
+    const sp_value term = known_term(c, lanes);
+    const sp_value out = sp_new(c, ring, n, true);
+    if (sp_live(c)) {
+        ring->spread(out.part[1], (const uint64_t *)term.part[0], n);
+        ring->affine(out.part[0], out.part[1], c->party == 1, 0, n);
+        if (c->party)
+            ring->affine(out.part[1], out.part[1], -2, 1, n);
+    }
+    return add_cross_product(c, out);
+}
+
+static sp_value gate(sp_context *c, sp_value lanes, sp_value x)
+{
+    const size_t mark = sp_mark(c);
+    return multiply(c, sp_keep(c, mark, lift(c, lanes, x.ring, x.n)), x, NULL);
+}
+
+/* Each pair in turn holds x as two terms, and applies an order that the third party does not know. */
+static sp_value shuffle(sp_context *c, sp_value x, size_t rows)
+{
+    const size_t mark = sp_mark(c);
+    for (unsigned first = 0; first < PARTIES; first++) {
+        const sp_value out = sp_blank(c, x.ring, x.n, true);
+        const bool leads = c->party == first;
+        const sp_value term = leads ? sp_add(c, part_of(x, 0), part_of(x, 1)) : part_of(x, 1);
+        if (c->party != before(first) && sp_live(c)) {
+            uint8_t key[SP_SEED_BYTES];
+            sp_generator_next(&c->pairs[leads ? next_of(first) : first], sp_ring_of(64), key, sizeof key / 8);
+            sp_permute(out.part[0], term.part[0], rows, size_of(x) / rows, key);
+        }
+        x = sp_keep(c, mark, reshare(c, out));
+    }
+    return x;
+}
+
+const sp_scheme sp_replicated = {
+    .sharing = SP_REPLICATED,
+    .parts = 2,
+    .public_part = public_part,
+    .input = input,
+    .open = open_value,
+    .random = random_share,
+    .refresh = refresh,
+    .from_term = from_term,
+    .multiply = multiply,
+    .truncate = truncate_terms,
+    .addends = addends,
+    .lift = lift,
+    .gate = gate,
+    .shuffle = shuffle,
+};

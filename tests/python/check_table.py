@@ -1,0 +1,169 @@
+"""Walks the table of operations: the clear result must match NumPy, and the secret one the clear one.
+
+TABLE_SEED and TABLE_CASES (for each row) give a longer or another walk, and TABLE_ROW picks rows by pattern.
+"""
+import os
+import pathlib
+import random
+import re
+import subprocess
+from fractions import Fraction
+
+import numpy as np
+
+from harness import load, main, run, same, save
+from stream_format import bound, read, stream, tensor
+from table_cases import CASES, Draw
+
+
+def rows_of_the_table():
+    for source in sorted((pathlib.Path(__file__).parents[2] / "cmd").glob("*.c")):
+        if "sp_op_main" in source.read_text():
+            verbs = re.findall(r"^  ([a-z][-a-z0-9]*) ", run(f"{source.stem} --help").decode(), re.M)
+            yield from [f"{source.stem} {verb}" for verb in verbs] or [source.stem]
+
+
+def every_row_has_cases():
+    same(sorted(rows_of_the_table()), sorted(CASES))
+
+
+def write_operand(name, x, secret, scheme, parties, rng):
+    shape = list(x.units.shape)
+    if x.units.size and shape and rng.random() < 0.2:
+        shape[0] = None
+    header = {"type": x.kind, "ring": x.ring, "frac": x.frac, "shape": shape, "range": x.bounds and bound(*x.bounds)}
+    units = list(x.units.flat)
+    save(f"{name}.clear", stream(tensor(header, units)))
+    modulus = 2 if x.kind == "bit" else 2**x.ring
+    terms = [[rng.randrange(modulus) for _ in units] for _ in range(parties - 1)]
+    terms.append([(unit - sum(others)) % modulus for unit, *others in zip(units, *terms)])
+    share = {**header, "scheme": scheme, "parties": parties, "id": rng.randbytes(16)}
+    for party in range(parties if secret else 0):
+        own = terms[party] if scheme == "additive" else list(zip(terms[party], terms[(party + 1) % 3]))
+        save(f"{name}.{party}", stream(tensor({**share, "party": party}, own)))
+
+
+def write_cases(scheme, parties, count, seed):
+    cases = []
+    for row, make in CASES.items():
+        for number in range(count if re.search(os.environ.get("TABLE_ROW", ""), row) else 0):
+            rng = random.Random(f"{row} {number} {seed} {os.environ.get('TABLE_SEED', '')}")
+            options, operands, expected = make(Draw(rng))
+            secrets = rng.randrange(1, 2**len(operands)) if operands else 0
+            words = [row, options]
+            for i, x in enumerate(operands):
+                name = f"in{len(cases)}-{i}"
+                write_operand(name, x, secrets >> i & 1, scheme, parties, rng)
+                words.append(f"{name}.$1" if secrets >> i & 1 else f"{name}.clear")
+            cases.append((" ".join(words), expected))
+    lines = [f"{line} > out{i}.$1 || {{ echo 'in: {line}' >&2; exit 1; }}\n" for i, (line, _) in enumerate(cases)]
+    save("script", "".join(lines).encode())
+    return cases
+
+
+def signed(value, header):
+    half = 2**(header["ring"] - 1)
+    return value % 2 if header["type"] == "bit" else (value + half) % (2 * half) - half
+
+
+def opened(name, parties):
+    shares = [read(load(f"{name}.{party}"))[0] for party in range(parties)]
+    header, terms = shares[0][0], [values for _, values in shares]
+    for other, _ in shares:
+        same({**other, "party": 0}, {**header, "party": 0})
+    if "scheme" not in header:
+        same(terms, [terms[0]] * parties)
+        return header, terms[0]
+    if header["scheme"] == "replicated":
+        for party in range(3):
+            same([pair[1] for pair in terms[party - 1]], [pair[0] for pair in terms[party]])
+        terms = [[pair[0] for pair in values] for values in terms]
+    return header, [signed(sum(column), header) for column in zip(*terms)]
+
+
+def check_range(header, units):
+    if header.get("range"):
+        lo, hi = (int.from_bytes(end, "little", signed=True) for end in header["range"][:2])
+        assert all(lo <= unit <= hi for unit in units), (lo, hi, units)
+
+
+def check_close(actual, wanted, units, relative):
+    for a, w in zip(actual, wanted, strict=True):
+        assert abs(a - w) <= units + abs(w) * relative, f"{a} units where {float(w)} were expected"
+
+
+def check_case(expected, clear, secret):
+    (header, clear_units), (secret_header, secret_units) = clear, secret
+    for key in ("type", "ring", "frac", "shape"):
+        same(secret_header.get(key), header.get(key))
+    check_range(*clear)
+    check_range(*secret)
+    scale = 2**header.get("frac", 0)
+    if isinstance(expected, tuple):
+        same(tuple(header["shape"]), expected[0])
+        assert all(expected[1]([unit / scale for unit in units]) for units in (clear_units, secret_units))
+        return
+    expected = np.asarray(expected)
+    same(tuple(header["shape"]), expected.shape)
+    if expected.dtype == object or header["type"] != "fixed":
+        wanted = [value * scale for value in expected.flat]
+        same(clear_units, [signed(int(value), header) for value in wanted] if header["type"] == "raw" else wanted)
+        same(secret_units, clear_units)
+    else:
+        wanted = [Fraction(*np.longdouble(value).as_integer_ratio()) * scale for value in expected.flat]
+        check_close(clear_units, wanted, Fraction(51, 100), Fraction(1, 2**50))
+        # The stated accuracy is for the default scale; four bits more make the units that much smaller.
+        units = 4 * max(1, scale >> header["ring"] // 4)
+        check_close(secret_units, clear_units, units, Fraction(1, 2**(20 if header["ring"] == 64 else 36)))
+
+
+def run_parties(parties, *options):
+    result = subprocess.run(["partyrun", "--local", str(parties), *options, "sh", "script", "{party}"],
+                            capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stderr
+
+
+def check_all(cases, parties):
+    subprocess.run(["sh", "script", "clear"], check=True)
+    failures = []
+    for i, (line, expected) in enumerate(cases):
+        try:
+            check_case(expected, read(load(f"out{i}.clear"))[0], opened(f"out{i}", parties))
+        except AssertionError as error:
+            failures.append(f"{line}: {str(error):.400}")
+    assert not failures, "\n".join(failures)
+
+
+def walk(scheme, parties, count):
+    cases = write_cases(scheme, parties, int(os.environ.get("TABLE_CASES", count)), f"{scheme} {parties}")
+    run_parties(parties, "--scheme", scheme)
+    check_all(cases, parties)
+
+
+def two_parties():
+    walk("additive", 2, 6)
+
+
+def three_parties():
+    walk("additive", 3, 2)
+
+
+def sixteen_parties():
+    walk("additive", 16, 1)
+
+
+def replicated():
+    walk("replicated", 3, 5)
+
+
+def stored_material():
+    cases = write_cases("additive", 2, int(os.environ.get("TABLE_CASES", 1)), "stored")
+    material = re.search(r"material: (.*)", run_parties(2, "--stats")).group(1)
+    subprocess.run(["triplegen", "--kind", material, "t.0", "t.1"], check=True)
+    run_parties(2, "--triples", "t.{party}")
+    check_all(cases, 2)
+    same(set(re.findall(r": (\d+) of", run("tensorinfo t.0 t.1").decode())), {"0"})
+
+
+main(globals())

@@ -1,0 +1,475 @@
+"""For every row of the table of operations: random operands and options, and what NumPy makes of them.
+
+A maker takes a Draw and gives (options, operands, expected). Exact results are arrays of Fraction; the others
+are floating point.
+"""
+import itertools
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+
+@dataclass
+class Tensor:
+    kind: str
+    ring: int
+    frac: int
+    units: np.ndarray
+    bounds: tuple = None
+
+    @property
+    def exact(self):
+        return each(lambda unit: Fraction(unit, 2**self.frac), self.units)
+
+    @property
+    def real(self):
+        return np.ldexp(self.units.astype(np.longdouble), -self.frac)
+
+
+def objects(array):
+    return np.array(array, dtype=object)
+
+
+def each(function, *arrays):
+    return objects(np.frompyfunc(function, len(arrays), 1)(*arrays))
+
+
+class Draw:
+    def __init__(self, rng):
+        self.rng = rng
+        self.ring = rng.choice([64, 64, 128])
+        self.pick, self.between = rng.choice, rng.randint
+
+    def shape(self, least=0, most=3, empty=True):
+        dims = [self.pick([1, 2, 3, 5]) for _ in range(self.between(least, most))]
+        if dims and self.rng.random() < 0.3:
+            dims[self.between(0, len(dims) - 1)] = self.pick([0, 23, 70] if empty else [23, 70])
+        return tuple(dims)
+
+    def broadcasting(self, count):
+        whole = self.shape()
+        shapes = [tuple(self.pick([1, dim, dim, dim]) for dim in whole[self.pick([0, 0, 1, 3]):])
+                  for _ in range(count)]
+        sofar = [np.broadcast_shapes(*shapes[:i + 1]) for i in range(count)]
+        trap = any(len(a) == 1 and b == (a[0], 1) for a, b in itertools.permutations(shapes + sofar, 2))
+        return self.broadcasting(count) if trap else shapes
+
+    def tensor(self, shape, lo=-100, hi=100, kinds=("fixed", "fixed", "fixed", "int", "bit"), frac=None):
+        kind = self.pick([kind for kind in kinds if kind != "bit" or lo <= 0 < 1 <= hi])
+        if kind != "fixed":
+            frac = 0
+        elif frac is None:
+            frac = self.ring // 4 + self.pick([0, 0, 0, -8, 4])
+        low, high = (0, 1) if kind == "bit" else (math.ceil(lo * 2**frac), math.floor(hi * 2**frac))
+        common = [low, high, min(high, max(low, 0)), self.between(low, high)]
+
+        def unit():
+            smaller = self.between(low, high) >> self.between(0, (high - low).bit_length())
+            return self.pick([self.pick(common), self.between(low, high), min(high, max(low, smaller))])
+        units = objects([unit() for _ in range(math.prod(shape))]).reshape(shape)
+        return Tensor(kind, self.ring, frac, units, self.pick([None, (low, high)]) if kind != "raw" else None)
+
+    def several(self, count, **how):
+        return [self.tensor(shape, **how) for shape in self.broadcasting(count)]
+
+    def axis(self, rank, whole=False):
+        return self.pick(list(range(-rank, rank)) + [None] * whole)
+
+    def rounding(self):
+        return self.pick(["", "", "--rounding nearest"])
+
+
+NUMBERS = ("fixed", "fixed", "int")
+WHOLE = ("int", "int", "bit")
+
+
+def plain(function, count=1, **how):
+    def make(draw):
+        operands = draw.several(count, **how)
+        return "", operands, each(function, *[x.exact for x in operands])
+    return make
+
+
+def many(function):
+    return lambda draw: plain(function, draw.between(2, 4))(draw)
+
+
+def real(function, lo, hi, **how):
+    def make(draw):
+        x = draw.tensor(draw.shape(), lo, hi, **how)
+        return draw.rounding(), [x], function(x.real)
+    return make
+
+
+def erf(x):
+    return each(math.erf, x.astype(float)).astype(float)
+
+
+def multiply(draw):
+    a, b = draw.several(2)
+    return draw.pick(["", "--exact", "--rounding nearest"]), [a, b], np.array(a.real * b.real)
+
+
+def divide(draw):
+    shapes = draw.broadcasting(2)
+    a = draw.tensor(shapes[0], -1e5, 1e5)
+    b = draw.tensor(shapes[1], *draw.pick([(0.01, 1e6), (-50, -0.5)]))
+    return draw.rounding(), [a, b], a.real / b.real
+
+
+def dot(draw):
+    batches = [shape[:2] for shape in draw.broadcasting(2)] if draw.pick([0, 1]) else [(), ()]
+    m, k, n = (draw.pick([0, 1, 2, 3, 4, 7, 9]) for _ in range(3))
+    a = draw.tensor(draw.pick([batches[0] + (m, k)] * 3 + [(k,)]), -9, 9)
+    b = draw.tensor(draw.pick([batches[1] + (k, n)] * 3 + [(k,)]), -9, 9)
+    try:
+        return draw.pick(["", "--exact", "--rounding nearest"]), [a, b], np.matmul(a.real, b.real)
+    except ValueError:
+        return dot(draw)
+
+
+class Windows:
+    def __init__(self, draw):
+        def sizes(lo, hi):
+            return [draw.between(lo, hi) for _ in range(self.axes)]
+        self.axes = draw.between(1, 2)
+        self.kernel, self.stride, self.dilation, self.extent = sizes(1, 3), sizes(1, 3), sizes(1, 2), sizes(5, 7)
+        self.reach = [(k - 1) * d + 1 for k, d in zip(self.kernel, self.dilation)]
+        self.before, self.after = ([draw.between(0, r // 2) for r in self.reach] for _ in range(2))
+        self.options = " ".join([listed("stride", self.stride), listed("dilation", self.dilation),
+                                 listed("padding", self.before + self.after)])
+        self.out = [(e + b + a - r) // s + 1
+                    for e, b, a, r, s in zip(self.extent, self.before, self.after, self.reach, self.stride)]
+
+    def taps(self, position, extent):
+        """The kernel indices that meet the image at this position, with the pixels that they meet."""
+        for tap in np.ndindex(*self.kernel):
+            pixel = tuple(p * s + t * d - b
+                          for p, s, t, d, b in zip(position, self.stride, tap, self.dilation, self.before))
+            if all(0 <= p < e for p, e in zip(pixel, extent)):
+                yield tap, pixel
+
+
+def listed(option, values):
+    return f"--{option} " + ",".join(map(str, values)) if len(values) else ""
+
+
+def convolve(transposed):
+    def make(draw):
+        w = Windows(draw)
+        batch, groups, ins, outs = draw.pick([0, 1, 2, 2]), draw.between(1, 2), draw.between(1, 2), draw.between(1, 3)
+        x = draw.tensor((batch, groups * ins, *w.extent), -9, 9)
+        kernel = draw.tensor(((groups * ins, outs) if transposed else (groups * outs, ins)) + (*w.kernel,), -9, 9)
+        more = [draw.between(0, s - 1) for s in w.stride] if transposed else []
+        size = [(e - 1) * s + r + m - b - a
+                for e, s, r, m, b, a in zip(w.extent, w.stride, w.reach, more, w.before, w.after)] or w.out
+        result, images, weights = np.zeros((batch, groups * outs, *size), np.longdouble), x.real, kernel.real
+        for g, i, o, *position in np.ndindex(groups, ins, outs, *(w.extent if transposed else size)):
+            for tap, pixel in w.taps(position, size if transposed else w.extent):
+                source, target = (position, pixel) if transposed else (pixel, position)
+                weight = weights[((g * ins + i, o) if transposed else (g * outs + o, i)) + tap]
+                result[(..., g * outs + o, *target)] += images[(..., g * ins + i, *source)] * weight
+        return f"{w.options} --groups {groups} {listed('output-padding', more)}", [x, kernel], result
+    return make
+
+
+def pool(verb):
+    def make(draw):
+        w = Windows(draw)
+        x = draw.tensor((draw.pick([0, 1, 2, 2]), draw.between(1, 2), *w.extent))
+        gradient = draw.tensor((*x.units.shape[:2], *w.out))
+        values, slopes = x.exact, gradient.exact
+        result = objects(np.zeros(values.shape if verb == "grad" else slopes.shape, int))
+        for at in np.ndindex(*slopes.shape):
+            pixels = [at[:2] + pixel for _, pixel in w.taps(at[2:], w.extent)]
+            best = max(pixels, key=lambda pixel: values[pixel])
+            if verb == "grad":
+                result[best] += slopes[at]
+            else:
+                result[at] = values[best] if verb == "max" else sum(values[p] for p in pixels) / math.prod(w.kernel)
+        return (f"{w.options} {listed('kernel', w.kernel)}", [x, gradient][:1 + (verb == "grad")],
+                result.astype(float) if verb == "avg" else result)
+    return make
+
+
+def compare(function):
+    def make(draw):
+        size = draw.pick([3, 2**40])
+        return plain(lambda a, b: int(function(a, b)), 2, lo=-size, hi=size)(draw)
+    return make
+
+
+def logic(function, count=2):
+    def make(draw):
+        size, kinds = draw.pick([(300, WHOLE), (2**60, ("int",)), (2**(draw.ring - 1) - 1, ("raw",))])
+        operands = draw.several(count, lo=-size, hi=size, kinds=kinds)
+        result = each(function, *[x.units for x in operands])
+        return "", operands, objects(result & 1) if all(x.kind == "bit" for x in operands) else result
+    return make
+
+
+def on_bits(option, function, most=None):
+    def make(draw):
+        x = draw.tensor(draw.shape(), -2**20, 2**20, ("fixed", "int", "bit", "raw"))
+        by = draw.between(0, most or draw.ring - 1)
+        units = objects(x.units % 2**draw.ring) if x.kind == "raw" else x.units
+        result = each(lambda unit: function(unit, by, draw.ring), units)
+        return option and f"--{option} {by}", [x], each(lambda u: Fraction(u, 2**x.frac), result) if most else result
+    return make
+
+
+def decompose(draw):
+    x = draw.tensor(draw.shape(most=2), -2**40, 2**40)
+    width = draw.pick([1, 9, draw.ring])
+    return f"--width {width}", [x], np.stack([objects(x.units >> i & 1) for i in range(width)], -1)
+
+
+def compose(draw):
+    width = draw.pick([1, 9, draw.ring])
+    x = draw.tensor(draw.shape(most=2) + (width,), 0, 1, ("bit", "int"))
+    return "--raw" * (width == draw.ring), [x], objects(sum(x.units[..., i] * 2**i for i in range(width)))
+
+
+def clip(draw):
+    lo, hi = draw.pick([(-3, 7), (None, -20), (5, None), (-500, 500)])
+    x = draw.tensor(draw.shape())
+    options = " ".join(f"--{name} {limit}" for name, limit in (("min", lo), ("max", hi)) if limit)
+    return options, [x], each(lambda v: min(max(v, lo or v), hi or math.inf), x.exact)
+
+
+def power(draw):
+    exponent, lo, hi = draw.pick([("0", -9, 9), ("1", -9, 9), ("3", -99, 99), ("4", -30, 30), ("-2", 0.1, 99),
+                                  ("0.5", 0, 1e8), ("-1.25", 0.01, 1e4), ("-3", -9, -0.2), ("100", 0.9, 1.1)])
+    x = draw.tensor(draw.shape(), lo, hi)
+    return f"--exponent {exponent}", [x], x.real**np.longdouble(exponent)
+
+
+def softmax(logarithm):
+    def make(draw):
+        size = draw.pick([3, 2000])
+        x = draw.tensor(draw.shape(1, empty=False), -size, size)
+        axis = draw.axis(x.units.ndim, True)
+        lowered = x.real - x.real.max(axis, keepdims=True)
+        result = lowered - np.log(np.exp(lowered).sum(axis, keepdims=True))
+        return axis_option(axis), [x], result if logarithm else np.exp(result)
+    return make
+
+
+def axis_option(axis):
+    return f"--axis {'all' if axis is None else axis}"
+
+
+def fold(function, exact=True, empty=True, size=1000):
+    def make(draw):
+        x = draw.tensor(draw.shape(1, empty=empty), -size, size)
+        axis = draw.axis(x.units.ndim, True)
+        result = function(x.exact if exact else x.real, axis)
+        return axis_option(axis), [x], objects(result) if exact else np.array(result)
+    return make
+
+
+def spread(function):
+    def make(draw):
+        centre = draw.pick([0, 10**8])
+        x = draw.tensor(draw.shape(1, empty=False), centre - 5000, centre + 5000, NUMBERS)
+        axis = draw.axis(x.units.ndim, True)
+        ddof = draw.between(0, 1) if (x.units.size if axis is None else x.units.shape[axis]) > 1 else 0
+        return f"{axis_option(axis)} --ddof {ddof}", [x], np.array(function(x.real - centre, axis, ddof=ddof))
+    return make
+
+
+def product(draw):
+    x = draw.tensor(tuple(min(dim, 5) for dim in draw.shape(1)), -30, 30)
+    axis = draw.axis(x.units.ndim)
+    return axis_option(axis), [x], objects(x.exact.prod(axis)) if x.frac == 0 else np.array(x.real.prod(axis))
+
+
+def cast(draw):
+    x = draw.tensor(draw.shape())
+    frac = draw.pick([3, 16, 24])
+    options, result = draw.pick([
+        (f"--ring {192 - draw.ring} --frac {frac}", x.real), (f"--frac {frac}", x.real), ("--raw", x.units),
+        ("--int", each(lambda v: math.floor(v + Fraction(1, 2)), x.exact)),
+        (f"--frac {frac} --rounding nearest",
+         each(lambda v: Fraction(math.floor(v * 2**frac + Fraction(1, 2)), 2**frac), x.exact)),
+        ("--range -100:100", x.exact), ("--assume -100:100", x.exact)])
+    return options, [x], result
+
+
+def layout(choose, least=0, most=3):
+    def make(draw):
+        x = draw.tensor(draw.shape(least, most), kinds=("fixed", "int", "bit", "raw"))
+        options, result = choose(draw, x.exact)
+        return options, [x], objects(result)
+    return make
+
+
+def shape_option(shape):
+    return "--shape " + ("x".join(map(str, shape)) or "scalar")
+
+
+def cut(draw, x):
+    axis = draw.axis(x.ndim)
+    start, stop, step = draw.pick([None, 1, -2]), draw.pick([None, 4, -1]), draw.pick([1, 2, -1, -3])
+    if x.shape[axis] and draw.pick([0, 1]):
+        index = draw.between(-x.shape[axis], x.shape[axis] - 1)
+        return f"--axis {axis} --index {index}", x.take(index, axis)
+    text = f"{start}:{stop}:{step}".replace("None", "")
+    return f"--axis {axis} --slice={text}", x.take(np.arange(x.shape[axis])[start:stop:step], axis)
+
+
+def transpose(draw, x):
+    axes = draw.pick([[], draw.rng.sample(range(x.ndim), x.ndim)])
+    return listed("axes", axes), x.transpose(axes or None)
+
+
+def with_axis(function, more=0, whole=False):
+    def choose(draw, x):
+        axis = draw.axis(x.ndim + more, whole)
+        return axis_option(axis), function(x, axis)
+    return choose
+
+
+def broadcast(draw, x):
+    shape = draw.shape(most=1) + tuple(draw.between(0, 3) if dim == 1 else dim for dim in x.shape)
+    return shape_option(shape), np.broadcast_to(x, shape)
+
+
+def pad(draw, x):
+    before, after = ([draw.between(0, 2) for _ in x.shape] for _ in range(2))
+    return listed("padding", before + after) + " --value 1", np.pad(x, list(zip(before, after)), constant_values=1)
+
+
+def gather(draw):
+    x = draw.tensor(draw.shape(1, empty=False))
+    axis = draw.axis(x.units.ndim)
+    length = x.units.shape[axis]
+    indices = draw.tensor(draw.shape(most=2), draw.pick([0, -length]), length - 1, ("int",))
+    return f"--axis {axis}", [x, indices], objects(x.exact.take(indices.units.astype(int), axis))
+
+
+def concatenate(draw):
+    shape = list(draw.shape(1))
+    axis = draw.axis(len(shape))
+    operands = []
+    for _ in range(draw.between(2, 3)):
+        shape[axis] = draw.between(0, 3)
+        operands.append(draw.tensor(tuple(shape)))
+    return f"--axis {axis}", operands, np.concatenate([x.exact for x in operands], axis)
+
+
+def fill(draw):
+    shape = draw.shape()
+    return f"{shape_option(shape)} --value -2.5 --ring {draw.ring}", [], np.full(shape, Fraction(-5, 2), object)
+
+
+def decrypt(draw):
+    key = draw.tensor((16,), 0, 255, ("int",))
+    records = draw.tensor(draw.shape(most=1) + (28,), 0, 255, ("int",))
+
+    def one(record):
+        cipher = Cipher(algorithms.AES(bytes(list(key.units))), modes.CTR(bytes(record[:12] + [0, 0, 0, 2])))
+        return int.from_bytes(cipher.decryptor().update(bytes(record[12:])), "big")
+    result = objects([one(list(record)) for record in records.units.reshape(-1, 28)])
+    return f"--ring {draw.ring}", [key, records], result.reshape(records.units.shape[:-1])
+
+
+def random(options, allowed):
+    """For a draw, only the shape and a condition on all its values are known."""
+    def make(draw):
+        shape = draw.shape()
+        return f"{shape_option(shape)} --ring {draw.ring} {options}", [], (shape, allowed)
+    return make
+
+
+CASES = {
+    "addshares": many(lambda *terms: sum(terms)),
+    "subshares": plain(lambda a, b: a - b, 2),
+    "mulbeaver": multiply,
+    "divshares": divide,
+    "dotshares": dot,
+    "convshares conv": convolve(False),
+    "convshares convtranspose": convolve(True),
+    "convshares avgpool": pool("avg"),
+    "convshares maxpool": pool("max"),
+    "convshares maxpool-grad": pool("grad"),
+    "cmpshares lt": compare(lambda a, b: a < b),
+    "cmpshares le": compare(lambda a, b: a <= b),
+    "cmpshares gt": compare(lambda a, b: a > b),
+    "cmpshares ge": compare(lambda a, b: a >= b),
+    "cmpshares eq": compare(lambda a, b: a == b),
+    "cmpshares ne": compare(lambda a, b: a != b),
+    "cmpshares max": many(max),
+    "cmpshares min": many(min),
+    "muxshares": plain(lambda condition, a, b: a if condition else b, 3),
+    "bitshares and": logic(lambda a, b: a & b),
+    "bitshares or": logic(lambda a, b: a | b),
+    "bitshares xor": logic(lambda a, b: a ^ b),
+    "bitshares not": logic(lambda a: ~a, 1),
+    "bitshares shl": on_bits("shift", lambda unit, by, ring: unit << by, 20),
+    "bitshares shr": on_bits("shift", lambda unit, by, ring: unit >> by, 63),
+    "bitshares msb": on_bits("", lambda unit, by, ring: unit >> ring - 1 & 1),
+    "bitshares extract": on_bits("bit", lambda unit, by, ring: unit >> by & 1),
+    "bitshares decompose": decompose,
+    "bitshares compose": compose,
+    "mapshares neg": plain(lambda v: -v),
+    "mapshares abs": plain(abs, lo=-2**41, hi=2**41),
+    "mapshares sign": plain(lambda v: (v > 0) - (v < 0)),
+    "mapshares relu": plain(lambda v: max(v, 0), lo=-2**41, hi=2**41),
+    "mapshares clip": clip,
+    "mapshares floor": plain(math.floor),
+    "mapshares round": lambda draw: plain(round, frac=draw.pick([1, 2, 16]))(draw),
+    "mapshares square": real(np.square, -1000, 1000),
+    "mapshares pow": power,
+    "mapshares reciprocal": lambda draw: real(lambda x: 1 / x, *draw.pick([(1e-4, 1e9), (-99, -1e-3)]))(draw),
+    "mapshares sqrt": real(np.sqrt, 0, 1e9),
+    "mapshares rsqrt": real(lambda x: 1 / np.sqrt(x), 1e-6, 1e9),
+    "mapshares exp": real(np.exp, -700, 20),
+    "mapshares exp2": real(np.exp2, -40, 29),
+    "mapshares log": real(np.log, 1e-6, 1e9),
+    "mapshares log2": real(np.log2, 1e-6, 1e9),
+    "mapshares sigmoid": real(lambda x: 1 / (1 + np.exp(-x)), -50, 50),
+    "mapshares tanh": real(np.tanh, -30, 30),
+    "mapshares erf": real(erf, -10, 10),
+    "mapshares gelu": real(lambda x: x * (1 + erf(x / math.sqrt(2))) / 2, -10, 10),
+    "mapshares sin": real(np.sin, -1e9, 1e9),
+    "mapshares cos": real(np.cos, -20, 20),
+    "mapshares softmax": softmax(False),
+    "mapshares logsoftmax": softmax(True),
+    "foldshares sum": fold(np.sum),
+    "foldshares cumsum": fold(np.cumsum),
+    "foldshares prod": product,
+    "foldshares mean": fold(np.mean, False, False, 10**9),
+    "foldshares var": spread(np.var),
+    "foldshares sd": spread(np.std),
+    "foldshares norm": fold(lambda x, axis: np.sqrt((x * x).sum(axis)), False, size=10**7),
+    "foldshares max": fold(np.max, empty=False),
+    "foldshares min": fold(np.min, empty=False),
+    "foldshares argmax": fold(np.argmax, empty=False),
+    "foldshares argmin": fold(np.argmin, empty=False),
+    "foldshares any": fold(lambda x, axis: (x != 0).any(axis).astype(int), size=1),
+    "foldshares all": fold(lambda x, axis: (x != 0).all(axis).astype(int), size=1),
+    "castshares": cast,
+    "randshares uniform": random("", lambda values: all(0 <= v < 1 for v in values)),
+    "randshares normal": random("", lambda values: all(abs(v) < 6.5 for v in values)),
+    "randshares bernoulli": random("--probability 1", all),
+    "randshares bits": random("", lambda values: len(values) < 60 or set(values) == {0, 1}),
+    "randshares permutation": random("", lambda values: sorted(values) == list(range(len(values)))),
+    "decryptshares": decrypt,
+    "tensorcut": layout(cut, 1),
+    "tensorcat": concatenate,
+    "tensorshape reshape": layout(lambda draw, x: (shape_option(x.shape[::-1]), x.reshape(x.shape[::-1]))),
+    "tensorshape transpose": layout(transpose),
+    "tensorshape squeeze": layout(lambda draw, x: ("", x.squeeze())),
+    "tensorshape expand": layout(with_axis(np.expand_dims, 1)),
+    "tensorshape broadcast": layout(broadcast),
+    "tensorshape atleast2d": layout(lambda draw, x: ("", np.atleast_2d(x))),
+    "tensorshape diag": layout(lambda draw, x: ("", np.diag(x)), 1, 2),
+    "tensorshape pad": layout(pad, 1),
+    "tensorshape flip": layout(with_axis(np.flip, whole=True), 1),
+    "tensorshape gather": gather,
+    "tensorfill": fill,
+}
