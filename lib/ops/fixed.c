@@ -109,6 +109,12 @@ static sp_value split_off(sp_context *c, sp_value x, unsigned shift, sp_value *l
     return high;
 }
 
+/* For bits that a later rounding follows: rounding to nearest twice could be wrong, but not after a floor. */
+static sp_value drop_bits(sp_context *c, sp_value x, unsigned shift)
+{
+    return (c->nearest || !x.secret ? sp_floor : sp_truncate)(c, x, shift);
+}
+
 /* Schoolbook multiplication with two digits on each side, for a factor below 2. */
 static sp_value scale_long(sp_context *c, sp_value x, sp_factor factor)
 {
@@ -124,11 +130,11 @@ static sp_value scale_long(sp_context *c, sp_value x, sp_factor factor)
     sp_value middle =
         sp_add_times(c, sp_times(c, low, upper), high, lower * sp_pow2((unsigned)split - digit));
     if (shift < split + 16)
-        middle = sp_add(c, middle, sp_rescale(c, sp_times(c, low, lower), (int)digit));
+        middle = sp_add(c, middle, drop_bits(c, sp_times(c, low, lower), digit));
     if (shift <= split)
         return sp_add_times(c, sp_rescale(c, middle, shift), high,
                             upper * sp_pow2((unsigned)(split - shift)));
-    return sp_rescale(c, sp_add_times(c, sp_rescale(c, middle, split), high, upper), shift - split);
+    return sp_rescale(c, sp_add_times(c, drop_bits(c, middle, (unsigned)split), high, upper), shift - split);
 }
 
 static sp_value scale(sp_context *c, sp_value x, sp_range range, sp_factor factor)
