@@ -47,6 +47,7 @@ void sp_remove_tree(const char *path)
 static _Noreturn void become_script(const sp_script *script)
 {
     sp_signals_restore();
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (!script->directory || chdir(script->directory) == 0)
         execvp(script->words[0], script->words);
     int reason = errno;
@@ -172,7 +173,8 @@ void sp_keeper_stop_script(const sp_keeper *keeper)
 
 bool sp_keeper_poll(const sp_keeper *keeper, int *status)
 {
-    uint8_t told = EX_OSERR;
+    /* A keeper that says nothing was killed, and its script with it. */
+    uint8_t told = 128 + SIGKILL;
     if (recv(keeper->socket, &told, 1, MSG_DONTWAIT) < 0 && errno == EAGAIN)
         return false;
     *status = told;

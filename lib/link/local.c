@@ -191,8 +191,10 @@ static void weigh(local_run *run, unsigned member, int wait_status)
     }
     if (verdict.status && (!run->verdict.status || (run->verdict.consequence && !verdict.consequence)))
         run->verdict = verdict;
+    /* Once partyrun itself knows what went wrong, the others have nothing to add. */
+    bool explained = verdict.message[0] && !verdict.consequence;
     if (verdict.status)
-        run->escalate_at = fmin(run->escalate_at, sp_clock_now() + patience);
+        run->escalate_at = fmin(run->escalate_at, sp_clock_now() + (explained ? 0 : patience));
 }
 
 /* Tells all to stop, and the next time makes them. How they end then no longer counts. */

@@ -72,7 +72,7 @@ static sp_script_state inspect(void *context, const sp_relay *relay)
     if (self->phase != RUNNING)
         return (sp_script_state){0};
     read_causes(self);
-    sp_script_state state = {.failure = self->cause.status};
+    sp_script_state state = {.failure = self->cause.status ? self->cause.status : self->follower};
     sp_process *list = NULL;
     size_t count = sp_process_descendants(self->keeper.pid, &list);
     for (size_t i = 0; i < count; i++) {

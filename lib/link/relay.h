@@ -13,7 +13,7 @@ typedef struct sp_relay sp_relay;
 typedef struct {
     bool busy;    /* some other process of it will go on by itself */
     bool stopped; /* some process of it has been stopped by a signal */
-    int failure;  /* the status of a command that has failed for a reason of its own, or 0 */
+    int failure;  /* the status of a command that has failed, or 0 */
 } sp_script_state;
 
 /* What the relay's owner adds to it. Every function is optional. */
