@@ -54,6 +54,14 @@ multiply_over() {
     multiply_over fd:5,6 fd:6,5 5<>up 6<>down
 }
 
+@test "commands follow each other on one pair of descriptors" {
+    mkfifo up down
+    again() { for _ in {1..40}; do reveal "$@" | fpdecode; done; }
+    start bob again "${BOB[@]}" --timeout 5 --peer fd:6,5 one.1 5<>up 6<>down
+    same "$(again "${ALICE[@]}" --timeout 5 --peer fd:5,6 one.0 5<>up 6<>down | grep -cx 7)" 40
+    ends bob 0
+}
+
 @test "mulbeaver runs over OpenBSD nc" {
     multiply_over "exec:nc.openbsd -l 127.0.0.1 $PORT" "exec:nc.openbsd 127.0.0.1 $PORT"
 }

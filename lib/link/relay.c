@@ -181,6 +181,12 @@ static bool only_farewell_left(const sp_relay *relay, const sp_connection *conne
     return connection->end_sent && (connection->end_seen || relay->ending.status || relay->fault.status);
 }
 
+/* Descriptors can outlive the link and carry the next command's, so no byte may be left in them or taken. */
+static bool is_reusable(const sp_connection *connection)
+{
+    return connection->route->endpoint.kind == SP_ENDPOINT_FD;
+}
+
 static void say_farewell(sp_relay *relay, sp_connection *connection)
 {
     bool with_dealer = connection->member == SP_DEALER || sp_relay_is_dealer(relay);
@@ -188,13 +194,26 @@ static void say_farewell(sp_relay *relay, sp_connection *connection)
     if (!connection->end_sent && (hurried || !sp_channels_are_open(connection))) {
         sp_frame_end(connection, &relay->ending);
         connection->end_sent = true;
+        connection->wire.sparing = is_reusable(connection);
         sp_wire_flush(&connection->wire);
     }
     /* partyrun stays to learn how the others end, since that is part of its exit status. */
+    bool stays = !relay->owner.one_stage || is_reusable(connection);
     bool settled = connection->end_acknowledged && !sp_wire_unsent(&connection->wire) &&
-                   (relay->owner.one_stage || only_farewell_left(relay, connection));
+                   (!stays || only_farewell_left(relay, connection));
     if (settled || with_dealer || relay->now > relay->give_up_at)
         sp_connection_drop(relay, connection, NULL);
+}
+
+static void beat(const sp_relay *relay, sp_connection *connection)
+{
+    bool parting = only_farewell_left(relay, connection);
+    /* A write is what shows a netcat that its far end has gone. */
+    if (relay->now - connection->pinged_at < (parting ? farewell_tick : SP_TICK) ||
+        sp_wire_unsent(&connection->wire) || (parting && is_reusable(connection)))
+        return;
+    sp_frame_ping(connection, relay->stuck);
+    connection->pinged_at = relay->now;
 }
 
 static void send_all(sp_relay *relay)
@@ -211,13 +230,8 @@ static void send_all(sp_relay *relay)
             continue;
         }
         sp_channels_open(relay, connection);
-        bool more = sp_channels_pump(relay, connection);
-        /* A write is what shows a netcat that its far end has gone. */
-        double interval = only_farewell_left(relay, connection) ? farewell_tick : SP_TICK;
-        if (relay->now - connection->pinged_at >= interval && !sp_wire_unsent(wire)) {
-            sp_frame_ping(connection, relay->stuck);
-            connection->pinged_at = relay->now;
-        }
+        bool more = !connection->end_sent && sp_channels_pump(relay, connection);
+        beat(relay, connection);
         sp_wire_flush(wire);
         relay->more_to_send |= more && !sp_wire_unsent(wire);
         if (relay->leaving && (!more || relay->now > relay->give_up_at))

@@ -95,6 +95,21 @@ int sp_wire_close(sp_wire *wire)
     return status;
 }
 
+static bool whole_record(const sp_wire_buffer *in, size_t *length)
+{
+    if (in->end - in->start < LENGTH_BYTES)
+        return false;
+    *length = (size_t)in->bytes[in->start] << 8 | in->bytes[in->start + 1];
+    return in->end - in->start >= LENGTH_BYTES + *length;
+}
+
+static size_t rest_of_record(const sp_wire_buffer *in)
+{
+    size_t length = 0;
+    whole_record(in, &length);
+    return LENGTH_BYTES + length - (in->end - in->start);
+}
+
 void sp_wire_fill(sp_wire *wire)
 {
     sp_wire_buffer *in = &wire->in;
@@ -103,7 +118,8 @@ void sp_wire_fill(sp_wire *wire)
         in->end -= in->start;
         in->start = 0;
     }
-    ssize_t got = read(wire->transport.in, in->bytes + in->end, in->room - in->end);
+    size_t wanted = wire->sparing ? rest_of_record(in) : in->room - in->end;
+    ssize_t got = read(wire->transport.in, in->bytes + in->end, wanted);
     if (got > 0) {
         in->end += (size_t)got;
         wire->heard = true;
@@ -132,14 +148,6 @@ void sp_wire_flush(sp_wire *wire)
 size_t sp_wire_unsent(const sp_wire *wire)
 {
     return wire->deaf ? 0 : wire->out.end - wire->out.start;
-}
-
-static bool whole_record(const sp_wire_buffer *in, size_t *length)
-{
-    if (in->end - in->start < LENGTH_BYTES)
-        return false;
-    *length = (size_t)in->bytes[in->start] << 8 | in->bytes[in->start + 1];
-    return in->end - in->start >= LENGTH_BYTES + *length;
 }
 
 static size_t overhead(const sp_wire *wire)

@@ -23,10 +23,11 @@ typedef struct {
     sp_wire_phase phase;
     uint8_t hello[SP_WIRE_HELLO_BYTES];
     sp_wire_buffer in, out;
-    bool heard;  /* some byte has arrived */
-    bool ended;  /* no more will */
-    int failure; /* the errno that ended it, if any */
-    bool deaf;   /* nothing can be sent any more; what has arrived may say why */
+    bool sparing; /* read nothing beyond the next record, since it may be the last that is ours */
+    bool heard;   /* some byte has arrived */
+    bool ended;   /* no more will */
+    int failure;  /* the errno that ended it, if any */
+    bool deaf;    /* nothing can be sent any more; what has arrived may say why */
 } sp_wire;
 
 /* Takes over the transport, even on failure, and queues the hello. */
