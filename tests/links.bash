@@ -6,7 +6,8 @@ declare -gA JOBS
 teardown() {
     local pid
     for pid in "${JOBS[@]}"; do
-        { kill "$pid" && kill -CONT "$pid"; } 2>/dev/null || true
+        # In this order: a later SIGCONT would undo the stop that LeakSanitizer waits for at exit.
+        { kill -CONT "$pid" && kill "$pid"; } 2>/dev/null || true
         wait "$pid" || true
     done
     JOBS=()
