@@ -16,9 +16,11 @@ static const sp_option options[] = {
 
 static bool run(const sp_args *args, sp_error *err)
 {
+    for (const sp_option *option = sp_serve_options; option->name; option++)
+        if (sp_args_has(args, option->name) && !sp_args_has(args, "serve"))
+            return sp_fail(err, EX_USAGE, "--%s goes with --serve; add it, or drop that", option->name);
     if (!sp_args_has(args, "serve"))
-        return sp_args_has(args, "roster") ? sp_fail(err, EX_USAGE, "--roster goes with --serve; add it")
-                                           : sp_deal_offline(args, err);
+        return sp_deal_offline(args, err);
     if (args->operand_count || sp_args_has(args, "count") || sp_args_has(args, "kind") ||
         sp_args_has(args, "tensors"))
         return sp_fail(err, EX_USAGE,

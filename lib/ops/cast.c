@@ -102,23 +102,6 @@ static sp_range bound_cast(const sp_step *step, const sp_range *in)
     return both.lo == carried.lo && both.hi == carried.hi ? carried : both;
 }
 
-/* Counts the values outside in secret, and opens only whether there are none. */
-static void verify(sp_context *c, sp_value x, sp_range allowed, sp_range known)
-{
-    const size_t mark = sp_mark(c);
-    const sp_range span = sp_range_hull(known.assumed ? (sp_range){0} : known, allowed);
-    sp_value outside[2];
-    sp_are_negative(c, sp_plus(c, x, -allowed.lo), sp_affine(c, x, -1, allowed.hi),
-                    sp_signed_width(sp_range_add(span, sp_range_negate(span)), x.ring), outside);
-    const sp_value flags = sp_lift(c, sp_or(c, outside[0], outside[1]), sp_ring_of(64), x.n);
-    const sp_value none = sp_is_zero(c, sp_sum(c, flags, 1, x.n, 1), sp_bit_length(x.n) + 1);
-    const sp_value verdict = sp_open(c, sp_to_bits(c, none, 1), SP_EVERYONE);
-    if (sp_live(c) && !verdict.part[0][0])
-        (void)sp_fail(c->err, EX_DATAERR,
-                      "a value lies outside the declared range; widen it, or use mapshares clip");
-    sp_release(c, mark);
-}
-
 static sp_value apply_cast(sp_context *c, const sp_step *step, const sp_value *in)
 {
     const cast *how = step->detail;
@@ -136,9 +119,12 @@ static sp_value apply_cast(sp_context *c, const sp_step *step, const sp_value *i
     x = sp_rescale(c, x, (int)(how->from_frac - lesser));
     if (x.ring->bits < ring->bits)
         x = sp_convert(c, x, ring);
-    if (how->verify || (how->declared.known && !x.secret))
-        verify(c, x, sp_range_between(-(-how->declared.lo >> added), how->declared.hi >> added),
-               sp_range_rescale(step->in[0].range, how->from_frac, lesser));
+    const sp_range allowed = sp_range_between(-(-how->declared.lo >> added), how->declared.hi >> added);
+    const sp_range known = sp_range_rescale(step->in[0].range, how->from_frac, lesser);
+    if ((how->verify || (how->declared.known && !x.secret)) &&
+        !sp_open_verdict(c, sp_all_within(c, x, allowed, known)))
+        (void)sp_fail(c->err, EX_DATAERR,
+                      "a value lies outside the declared range; widen it, or use mapshares clip");
     return sp_shift_left(c, sp_convert(c, x, ring), added);
 }
 

@@ -31,6 +31,10 @@ sp_value sp_is_negative(sp_context *c, sp_value x, unsigned width);
 /* The same for two values of one size, in the rounds of one. */
 void sp_are_negative(sp_context *c, sp_value x, sp_value y, unsigned width, sp_value out[2]);
 sp_value sp_is_zero(sp_context *c, sp_value x, unsigned width);
+/* One lane: whether every element, whatever its bits, is in `allowed`. A proven `known` range saves work. */
+sp_value sp_all_within(sp_context *c, sp_value x, sp_range allowed, sp_range known);
+/* Opens the first lane, and no other, to everyone. True in a dry run and after a failure. */
+bool sp_open_verdict(sp_context *c, sp_value lanes);
 /* The low `width` bits of x, the lowest first. */
 void sp_decompose(sp_context *c, sp_value x, unsigned width, sp_value *planes);
 /* The n numbers with these bits; with `is_signed`, the last plane counts negatively. */

@@ -9,9 +9,9 @@
 static bool rule_divide(sp_step *step, sp_error *err)
 {
     step->detail = NULL;
-    /* A small literal dividend takes the fraction bits that it needs; they do not set the result's scale. */
     if (!sp_rule_real_type(step, err) || !sp_rule_broadcast(step, err))
         return false;
+    /* A literal dividend takes the fraction bits that it needs; they do not set the result's scale. */
     if (!step->literals[1])
         return !step->literals[0] || !step->in[0].type.frac ||
                sp_rule_refine_literal(step, 0, step->out.type.ring / 2, err);

@@ -48,7 +48,9 @@ sp_value sp_divide(sp_context *c, sp_real a, sp_real b, unsigned frac)
     const int shift = (int)(frac + b.frac) - (int)a.frac;
     sp_value huge;
     const sp_value quotient = divide_parts(c, sp_normalise(c, a), divisor, frac, &huge);
-    if (!c->nearest || shift < 0 || shift > (int)sp_working_frac(a.value.ring) - 6)
+    const sp_ring *ring = a.value.ring;
+    const int spare = (int)ring->bits - 1 - (int)SP_MIN(sp_signed_width(a.range, ring), ring->bits - 1);
+    if (!c->nearest || shift < 0 || shift > (int)sp_working_frac(ring) - 6 + spare)
         return sp_keep(c, mark, quotient);
     /* Dividing the remainder too doubles the precision. Its two terms may wrap, but their difference is
      * small. */
@@ -56,6 +58,18 @@ sp_value sp_divide(sp_context *c, sp_real a, sp_real b, unsigned frac)
         sp_sub(c, sp_shift_left(c, a.value, (unsigned)shift), sp_mul(c, quotient, b.value));
     const sp_real rest = {sp_gate(c, sp_not(c, huge), remainder), b.frac, {0}};
     return sp_keep(c, mark, sp_add(c, quotient, divide_parts(c, sp_normalise(c, rest), divisor, 0, &huge)));
+}
+
+sp_value sp_divide_product(sp_context *c, sp_real a, sp_real b, sp_real d, unsigned frac)
+{
+    const size_t mark = sp_mark(c);
+    const sp_floating x = sp_normalise(c, a);
+    const sp_floating y = sp_normalise(c, b);
+    const sp_floating product = {sp_product(c, x.mantissa, y.mantissa, sp_working_frac(a.value.ring)),
+                                 sp_add(c, x.exponent, y.exponent), sp_add(c, x.negative, y.negative),
+                                 sp_or(c, x.zero, y.zero)};
+    sp_value huge;
+    return sp_keep(c, mark, divide_parts(c, product, sp_normalise(c, d), frac, &huge));
 }
 
 sp_value sp_reciprocal(sp_context *c, sp_real x, unsigned frac)

@@ -12,6 +12,8 @@
 #define SP_LN_2 0x1.62e42fefa39efp-1
 
 sp_value sp_divide(sp_context *c, sp_real a, sp_real b, unsigned frac);
+/* a b / d, with no limit on the product in between. */
+sp_value sp_divide_product(sp_context *c, sp_real a, sp_real b, sp_real d, unsigned frac);
 sp_value sp_reciprocal(sp_context *c, sp_real x, unsigned frac);
 /* The square root, or with `inverse` its reciprocal. */
 sp_value sp_root(sp_context *c, sp_real x, bool inverse, unsigned frac);

@@ -3,10 +3,10 @@
 #include "ops/families.h"
 
 const sp_family *const sp_families[] = {
-    &sp_addshares,  &sp_subshares,     &sp_mulbeaver, &sp_divshares, &sp_dotshares,   &sp_convshares,
-    &sp_cmpshares,  &sp_muxshares,     &sp_bitshares, &sp_mapshares, &sp_foldshares,  &sp_castshares,
-    &sp_randshares, &sp_decryptshares, &sp_tensorcut, &sp_tensorcat, &sp_tensorshape, &sp_tensorfill,
-    NULL,
+    &sp_addshares,  &sp_subshares,   &sp_mulbeaver,   &sp_divshares,  &sp_dotshares,
+    &sp_convshares, &sp_solveshares, &sp_cmpshares,   &sp_muxshares,  &sp_bitshares,
+    &sp_mapshares,  &sp_foldshares,  &sp_castshares,  &sp_randshares, &sp_decryptshares,
+    &sp_tensorcut,  &sp_tensorcat,   &sp_tensorshape, &sp_tensorfill, NULL,
 };
 
 /* One list for all commands, so that an option means the same in each. */
@@ -28,6 +28,7 @@ const sp_option sp_op_options[] = {
     {"assume", "LO:HI", "declare a range without checking it"},
     {"scheme", "additive|replicated", "the sharing scheme"},
     {"encrypt", NULL, "make ciphertext instead, in the clear"},
+    {"inverse", NULL, "give the inverse of A"},
     {"exact", NULL, "keep all fraction bits, and skip the truncation"},
     {"rounding", "fast|nearest", "to the floor or one more (fast), or always to the nearest"},
     {"min", "LO", "the least value"},
@@ -64,6 +65,6 @@ void sp_op_arity(const sp_op *op, size_t *least, size_t *most)
     for (const char *at = op->operands; *at; at++)
         words += *at == ' ';
     const bool open = strstr(op->operands, "...") != NULL;
-    *least = words - open;
+    *least = words - open - (strchr(op->operands, '[') != NULL);
     *most = open ? SP_MAX_OPERANDS : words;
 }

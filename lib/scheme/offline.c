@@ -133,12 +133,13 @@ bool sp_deal_offline(const sp_args *args, sp_error *err)
     sp_header header = {.sharing = SP_ADDITIVE, .parties = parties};
     sp_sink *sinks[SP_MAX_PARTIES] = {0};
     sp_plan totals = {0};
-    bool ok = sp_type_from_args(&header.type, args, err) &&
-              sp_args_exclusive(args, "tensors", "count", err) &&
-              sp_args_exclusive(args, "tensors", "kind", err) &&
-              (shape ? sp_shape_parse(&header.shape, shape, false, err)
-                     : read_order(args, header.type, &totals, err)) &&
-              sp_sink_open_operands(sinks, args, SP_SINK_BINARY | SP_SINK_SECRET, err);
+    bool ok =
+        sp_type_from_args(&header.type, args, err) && sp_args_exclusive(args, "tensors", "count", err) &&
+        sp_args_exclusive(args, "tensors", "kind", err) && sp_args_exclusive(args, "kind", "ring", err) &&
+        sp_args_exclusive(args, "kind", "frac", err) && sp_args_exclusive(args, "kind", "int", err) &&
+        (shape ? sp_shape_parse(&header.shape, shape, false, err)
+               : read_order(args, header.type, &totals, err)) &&
+        sp_sink_open_operands(sinks, args, SP_SINK_BINARY | SP_SINK_SECRET, err);
     header.type = (sp_type){SP_RAW, header.type.ring, 0};
     ok = ok && (shape ? write_raw_triple(sinks, &header, err) : sp_stock_write(sinks, parties, &totals, err));
     for (unsigned party = 0; party < parties; party++) {

@@ -92,7 +92,7 @@ def check_close(actual, wanted, units, relative):
         assert abs(a - w) <= units + abs(w) * relative, f"{a} units where {float(w)} were expected"
 
 
-def check_case(expected, clear, secret):
+def check_case(line, expected, clear, secret):
     (header, clear_units), (secret_header, secret_units) = clear, secret
     for key in ("type", "ring", "frac", "shape"):
         same(secret_header.get(key), header.get(key))
@@ -111,9 +111,11 @@ def check_case(expected, clear, secret):
         same(secret_units, clear_units)
     else:
         wanted = [Fraction(*np.longdouble(value).as_integer_ratio()) * scale for value in expected.flat]
-        check_close(clear_units, wanted, Fraction(51, 100), Fraction(1, 2**50))
+        # Elimination has no other kernel for the clear, and errs relative to the largest unknown.
+        slack = max(map(abs, wanted), default=0) / 2**36 if line.startswith("solveshares") else 0
+        check_close(clear_units, wanted, Fraction(51, 100) + slack, Fraction(1, 2**50))
         # The stated accuracy is for the default scale; four bits more make the units that much smaller.
-        units = 4 * max(1, scale >> header["ring"] // 4)
+        units = 4 * max(1, scale >> header["ring"] // 4) + slack
         check_close(secret_units, clear_units, units, Fraction(1, 2**(20 if header["ring"] == 64 else 36)))
 
 
@@ -129,7 +131,7 @@ def check_all(cases, parties):
     failures = []
     for i, (line, expected) in enumerate(cases):
         try:
-            check_case(expected, read(load(f"out{i}.clear"))[0], opened(f"out{i}", parties))
+            check_case(line, expected, read(load(f"out{i}.clear"))[0], opened(f"out{i}", parties))
         except AssertionError as error:
             failures.append(f"{line}: {str(error):.400}")
     assert not failures, "\n".join(failures)

@@ -131,6 +131,18 @@ def dot(draw):
         return dot(draw)
 
 
+def solve(draw):
+    n = draw.between(1, 5)
+    a = draw.tensor((n, n), -9, 9, NUMBERS)
+    b = draw.tensor(draw.pick([(n,), (n, 2), (n, 0)]))
+    matrix = a.real.astype(float)
+    if np.linalg.cond(matrix) > 50 or abs(matrix).max() < 1:
+        return solve(draw)
+    if draw.pick([0, 1]):
+        return "--inverse", [a], np.linalg.inv(matrix)
+    return "", [a, b], np.linalg.solve(matrix, b.real.astype(float))
+
+
 class Windows:
     def __init__(self, draw):
         def sizes(lo, hi):
@@ -391,6 +403,7 @@ CASES = {
     "mulbeaver": multiply,
     "divshares": divide,
     "dotshares": dot,
+    "solveshares": solve,
     "convshares conv": convolve(False),
     "convshares convtranspose": convolve(True),
     "convshares avgpool": pool("avg"),
