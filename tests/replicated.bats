@@ -5,7 +5,7 @@ load helpers
 load shares
 load schemes
 
-PARTIES=3
+export PARTIES=3
 
 # replicate NAME: shares standard input.
 replicate() {
@@ -151,10 +151,9 @@ END
     tensorfill --shape 17000 --seed 3 --min -1000 --max 1000 >data
     decryptshares --encrypt key data >ciphertext
     same "$(tensorcut --columns 1-12 ciphertext | fpdecode | sort -u | wc -l)" 17000
-    PARTIES=2
-    split key <key
-    together z decryptshares --ring 64 --as-frac 16 key.@ ciphertext
-    open_up z | tensorcmp data
+    share shared.0 shared.1 <key
+    partyrun --local 2 sh -c 'decryptshares --ring 64 --as-frac 16 shared.{party} ciphertext | reveal' |
+        tensorcmp data
 }
 
 @test "a key or a ciphertext of the wrong form is refused" {
@@ -162,6 +161,6 @@ END
     refuses 65 '16 integers' decryptshares <(table 1,2,3 --int) key
     refuses 65 '28 integers' decryptshares key key
     refuses 65 'no byte' decryptshares key <(tensorfill --shape 28 --int --value 256)
-    replicate key <key
-    refuses 65 unshared decryptshares --encrypt key.0 5
+    replicate shared <key
+    refuses 65 unshared decryptshares --encrypt shared.0 5
 }

@@ -28,7 +28,8 @@ static bool append_columns(sp_step *step, size_t axis, sp_error *err)
 
 static bool has_names(const sp_header *header)
 {
-    return sp_header_column_count(header) && (header->columns[0].name || header->columns[0].label_count);
+    return header->columns && sp_header_column_count(header) &&
+           (header->columns[0].name || header->columns[0].label_count);
 }
 
 /* One under another, operands that have names or labels must agree on them. */

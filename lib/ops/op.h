@@ -81,6 +81,6 @@ SP_CHECKED bool sp_step_check_range(const sp_step *step, sp_range range, sp_erro
 SP_CHECKED bool sp_step_check_proven(const sp_step *step, sp_error *err);
 
 /* The `main` of every command in the table. */
-int sp_op_main(const sp_family *family, int argc, char **argv);
+int sp_op_main(const sp_family *chosen, int argc, char **argv);
 
 #endif

@@ -220,7 +220,7 @@ static sp_value find_segment(sp_context *c, sp_value x, unsigned width, unsigned
         clear[i] = i + 1 < width ? sp_add(c, planes[i], positive) : sp_lanes_of(c, x.n, true);
     sp_value inside[SP_MAX_SEGMENTS] = {sp_and_all(c, &clear[first + index_bits], end - first - index_bits)};
     for (unsigned bit = 0, count = 1; bit < index_bits; bit++, count *= 2) {
-        sp_value low[SP_MAX_SEGMENTS];
+        sp_value low[SP_MAX_SEGMENTS] = {0};
         for (unsigned i = 0; i < count; i++)
             low[i] = clear[first + bit];
         sp_and_each(c, low, low, inside, count);

@@ -8,9 +8,10 @@
 #include "ring/ring.h"
 #include "ring/transpose.h"
 
-#define PLUS +
-#define MINUS -
-#define TIMES *
+#define AT(array, i) (((const ELEMENT *)(array))[i])
+#define PLUS(a, b) ((a) + (b))
+#define MINUS(a, b) ((a) - (b))
+#define TIMES(a, b) ((a) * (b))
 #define SCALAR(value) ((ELEMENT)(value))
 
 #define ELEMENT uint64_t
@@ -35,9 +36,9 @@
 #undef MINUS
 #undef TIMES
 #undef SCALAR
-#define PLUS ^
-#define MINUS ^
-#define TIMES &
+#define PLUS(a, b) ((a) ^ (b))
+#define MINUS(a, b) ((a) ^ (b))
+#define TIMES(a, b) ((a) & (b))
 
 #define ELEMENT uint8_t
 #define SCALAR(value) ((ELEMENT)((value)&1))

@@ -1,31 +1,36 @@
 /*
  * The kernels that every ring has. Included once for each ring and instruction set, with ELEMENT, KERNEL,
- * NAME, PLUS, MINUS, TIMES and SCALAR defined.
+ * NAME, AT, PLUS, MINUS, TIMES and SCALAR defined.
  */
 
 KERNEL void NAME(add)(void *out, const void *a, const void *b, size_t n)
 {
     for (size_t i = 0; i < n; i++)
-        ((ELEMENT *)out)[i] = ((const ELEMENT *)a)[i] PLUS((const ELEMENT *)b)[i];
+        ((ELEMENT *)out)[i] = PLUS(AT(a, i), AT(b, i));
 }
 
 KERNEL void NAME(sub)(void *out, const void *a, const void *b, size_t n)
 {
     for (size_t i = 0; i < n; i++)
-        ((ELEMENT *)out)[i] = ((const ELEMENT *)a)[i] MINUS((const ELEMENT *)b)[i];
+        ((ELEMENT *)out)[i] = MINUS(AT(a, i), AT(b, i));
 }
 
 KERNEL void NAME(mul)(void *out, const void *a, const void *b, size_t n)
 {
     for (size_t i = 0; i < n; i++)
-        ((ELEMENT *)out)[i] = ((const ELEMENT *)a)[i] TIMES((const ELEMENT *)b)[i];
+        ((ELEMENT *)out)[i] = TIMES(AT(a, i), AT(b, i));
 }
 
 KERNEL void NAME(mul_add)(void *out, const void *a, const void *b, size_t n)
 {
-    ELEMENT *sum = out;
     for (size_t i = 0; i < n; i++)
-        sum[i] = sum[i] PLUS(((const ELEMENT *)a)[i] TIMES((const ELEMENT *)b)[i]);
+        ((ELEMENT *)out)[i] = PLUS(AT(out, i), TIMES(AT(a, i), AT(b, i)));
+}
+
+KERNEL void NAME(scale_add)(void *out, const void *a, sp_int factor, size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        ((ELEMENT *)out)[i] = PLUS(AT(out, i), TIMES(AT(a, i), SCALAR(factor)));
 }
 
 KERNEL void NAME(affine)(void *out, const void *a, sp_int factor, sp_int term, size_t n)
@@ -34,15 +39,8 @@ KERNEL void NAME(affine)(void *out, const void *a, sp_int factor, sp_int term, s
     const ELEMENT plus = SCALAR(term);
     if (times == SCALAR(1))
         for (size_t i = 0; i < n; i++)
-            ((ELEMENT *)out)[i] = ((const ELEMENT *)a)[i] PLUS plus;
+            ((ELEMENT *)out)[i] = PLUS(AT(a, i), plus);
     else
         for (size_t i = 0; i < n; i++)
-            ((ELEMENT *)out)[i] = (((const ELEMENT *)a)[i] TIMES times)PLUS plus;
-}
-
-KERNEL void NAME(scale_add)(void *out, const void *a, sp_int factor, size_t n)
-{
-    ELEMENT *sum = out;
-    for (size_t i = 0; i < n; i++)
-        sum[i] = sum[i] PLUS(((const ELEMENT *)a)[i] TIMES SCALAR(factor));
+            ((ELEMENT *)out)[i] = PLUS(TIMES(AT(a, i), times), plus);
 }

@@ -33,10 +33,10 @@ typedef struct {
 
 /* Copies are shallow: the strings and columns belong to whoever made the header, usually in an sp_pool. */
 typedef struct {
+    sp_range range;   /* of all the elements */
     const char *name; /* NULL if it has none */
     sp_type type;
     sp_shape shape;
-    sp_range range; /* of all the elements */
     /* One for each index of the last axis, if that axis is a table's columns; otherwise NULL. */
     const sp_column *columns;
     sp_sharing sharing;
