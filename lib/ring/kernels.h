@@ -1,5 +1,5 @@
 /*
- * Makes the four rings from the kernel templates, as the array RINGS. Included once for each instruction
+ * Makes the rings from the kernel templates, as the array RINGS. Included once for each instruction
  * set, with KERNEL giving the functions' attributes and MATMUL_64 naming the 64-bit matrix kernel.
  */
 #include <string.h>
@@ -29,6 +29,21 @@
 /* NOLINTBEGIN(readability-duplicate-include): each inclusion makes another ring */
 #include "ring/kernels_common.h"
 #include "ring/kernels_integer.h"
+#undef ELEMENT
+#undef NAME
+
+#define ELEMENT uint32_t
+#define NAME(kernel) kernel##_32
+#include "ring/kernels_common.h"
+#undef ELEMENT
+#undef NAME
+
+/* Left to itself, C would multiply these as signed int. */
+#undef TIMES
+#define TIMES(a, b) ((ELEMENT)((uint32_t)(a) * (b)))
+#define ELEMENT uint16_t
+#define NAME(kernel) kernel##_16
+#include "ring/kernels_common.h"
 #undef ELEMENT
 #undef NAME
 
@@ -62,4 +77,6 @@ const sp_ring RINGS[] = {
     {SP_RING_128, 128, 16, COMMON_KERNELS(128), INTEGER_KERNELS(128), matmul_add_128},
     {SP_RING_BIT, 1, 1, COMMON_KERNELS(bit)},
     {SP_RING_LANES, 64, 8, COMMON_KERNELS(lanes)},
+    {SP_RING_16, 16, 2, COMMON_KERNELS(16)},
+    {SP_RING_32, 32, 4, COMMON_KERNELS(32)},
 };

@@ -27,6 +27,14 @@ const sp_ring *sp_ring_of(unsigned bits)
     return sp_ring_get(bits == 128 ? SP_RING_128 : SP_RING_64);
 }
 
+const sp_ring *sp_ring_holding(unsigned bits)
+{
+    return sp_ring_get(bits <= 16   ? SP_RING_16
+                       : bits <= 32 ? SP_RING_32
+                       : bits <= 64 ? SP_RING_64
+                                    : SP_RING_128);
+}
+
 void sp_ring_convert(const sp_ring *to, void *out, const sp_ring *from, const void *in, size_t n)
 {
     for (size_t i = 0; i < n; i++)

@@ -1,7 +1,7 @@
 /*
- * Arithmetic on arrays of ring elements. There are four rings: the integers modulo 2^64 and 2^128, and two
- * layouts of bits, in which adding is XOR and multiplying is AND. One protocol therefore serves all four.
- * An output may be the same array as an input, except where noted.
+ * Arithmetic on arrays of ring elements: the integers modulo a power of two, and two layouts of bits, in
+ * which adding is XOR and multiplying is AND. One protocol therefore serves them all. An output may be the
+ * same array as an input, except where noted.
  */
 #ifndef SP_RING_RING_H
 #define SP_RING_RING_H
@@ -36,6 +36,8 @@ typedef enum {
     SP_RING_128,
     SP_RING_BIT,   /* one bit in each byte, as tensors hold them */
     SP_RING_LANES, /* 64 bits in each element, as circuits work on them */
+    SP_RING_16,    /* for sending less, where few bits matter; these have only the first kernels below */
+    SP_RING_32,
 } sp_ring_id;
 
 typedef struct sp_ring {
@@ -53,7 +55,7 @@ typedef struct sp_ring {
     /* out += a * factor */
     void (*scale_add)(void *out, const void *a, sp_int factor, size_t n);
 
-    /* The rest is for the two rings of integers only. */
+    /* The rest is for rings 64 and 128 only. */
 
     /* out = (a >> shift) & mask, with the sign shifted in */
     void (*field)(void *out, const void *a, unsigned shift, sp_int mask, size_t n);
@@ -81,6 +83,9 @@ const sp_ring *sp_ring_get(sp_ring_id id);
 const sp_ring *sp_ring_portable(sp_ring_id id);
 /* The integers modulo 2^bits, for 64 or 128. */
 const sp_ring *sp_ring_of(unsigned bits);
+
+/* The smallest ring of integers with at least so many bits. */
+const sp_ring *sp_ring_holding(unsigned bits);
 
 static inline bool sp_ring_is_integer(const sp_ring *ring)
 {

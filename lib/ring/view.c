@@ -27,6 +27,12 @@ sp_view sp_view_broadcast(size_t rank, const size_t *dim, size_t to_rank, const 
     return view;
 }
 
+sp_view sp_view_of_ends(size_t n, size_t size, size_t part, bool highest)
+{
+    const ptrdiff_t parts = (ptrdiff_t)(size / part);
+    return (sp_view){1, {n}, {parts}, highest ? parts - 1 : 0};
+}
+
 void sp_view_add_axis(sp_view *view, size_t dim, ptrdiff_t stride)
 {
     view->dim[view->rank] = dim;
@@ -79,6 +85,10 @@ static void copy_run(uint8_t *to, ptrdiff_t to_step, const uint8_t *from, ptrdif
         memcpy(to, from, count * size);
     else if (size == 8) /* a constant size turns each memcpy into one move */
         copy_each(to, to_step, from, from_step, 8, count);
+    else if (size == 4)
+        copy_each(to, to_step, from, from_step, 4, count);
+    else if (size == 2)
+        copy_each(to, to_step, from, from_step, 2, count);
     else
         copy_each(to, to_step, from, from_step, size, count);
 }

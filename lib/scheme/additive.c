@@ -218,7 +218,14 @@ static void addends(sp_context *c, sp_value x, unsigned width, sp_value out[2])
     sp_value masked = sp_span(m[0], 0, x.n);
     if (sp_live(c))
         x.ring->sub(masked.part[0], x.part[0], masked.part[0], x.n);
-    open_in_place(c, &masked, 1, SP_EVERYONE);
+    /* Only the low bits matter, so only they travel. */
+    sp_value low = sp_new(c, sp_ring_holding(width), x.n, true);
+    const sp_view ends = sp_view_of_ends(x.n, x.ring->size, low.ring->size, false);
+    if (sp_live(c))
+        sp_view_gather(low.part[0], masked.part[0], low.ring->size, &ends, 0, x.n);
+    open_in_place(c, &low, 1, SP_EVERYONE);
+    if (sp_live(c))
+        sp_view_scatter(masked.part[0], low.part[0], low.ring->size, &ends);
     out[0] = sp_public_planes(c, masked, width);
     out[1] = sp_gather(c, m[1], &(sp_view){2, {width, words}, {1, width}});
 }

@@ -146,59 +146,105 @@ static sp_value known_term(sp_context *c, sp_value x)
 }
 
 /*
- * Shares the sum of part 0 of `out` and a product, whose one factor party 0 has in part 1 and whose other
- * factor the other two have there. Party 0 splits its factor between them, and each multiplies a half.
+ * Shares the product of a factor that party 0 knows and one that the other two know. Party 0 splits its
+ * factor between them; each multiplies a half, and they pool the results less the components that they draw
+ * with party 0. The first round also carries `along`.
  */
-static sp_value add_cross_product(sp_context *c, sp_value out)
+static sp_value cross_product(sp_context *c, sp_value factor, sp_transfer along)
 {
-    const sp_value half = sp_new(c, out.ring, out.n, false);
-    sp_transfer transfer = {0};
-    if (c->party != 1)
-        draw(c, 2 - c->party, half);
-    if (c->party == 0 && sp_live(c))
-        out.ring->sub(half.part[0], out.part[1], half.part[0], out.n);
-    if (c->party == 0)
-        transfer = (sp_transfer){1, half.part[0], size_of(out)};
-    else if (c->party == 1)
-        transfer = (sp_transfer){0, NULL, 0, half.part[0], size_of(out)};
-    sp_exchange(c, &transfer, 1);
-    if (c->party != 0 && sp_live(c))
-        out.ring->mul_add(out.part[0], half.part[0], out.part[1], out.n);
-    return reshare(c, out);
+    const sp_ring *ring = factor.ring;
+    const sp_value out = sp_new(c, ring, factor.n, true);
+    const sp_value half = sp_new(c, ring, factor.n, false);
+    const size_t size = size_of(out);
+    if (c->party == 0) {
+        draw(c, 2, part_of(out, 0));
+        draw(c, 1, part_of(out, 1));
+        draw(c, 2, half);
+        if (sp_live(c))
+            ring->sub(half.part[0], factor.part[0], half.part[0], out.n);
+        sp_exchange(c, (sp_transfer[]){{1, half.part[0], size}, along}, 2);
+        sp_exchange(c, &(sp_transfer){1}, 1);
+        return out;
+    }
+    const sp_value drawn = part_of(out, c->party - 1);
+    uint8_t *pooled = out.part[2 - c->party];
+    draw(c, 0, drawn);
+    if (c->party == 2)
+        draw(c, 0, half);
+    sp_exchange(c, (sp_transfer[]){{0, NULL, 0, half.part[0], c->party == 1 ? size : 0}, along}, 2);
+    if (sp_live(c)) {
+        ring->mul(half.part[0], half.part[0], factor.part[0], out.n);
+        ring->sub(half.part[0], half.part[0], drawn.part[0], out.n);
+    }
+    sp_exchange(c, &(sp_transfer){PARTIES - c->party, half.part[0], size, pooled, size}, 1);
+    if (sp_live(c))
+        ring->add(pooled, pooled, half.part[0], out.n);
+    return out;
+}
+
+/* Shifts this party's term, down at party 0 and up elsewhere, and gives its sign as a factor's top bits. */
+static void shift_term(const sp_context *c, sp_value term, unsigned shift, sp_value shifted, sp_value sign)
+{
+    const sp_ring *to = shifted.ring;
+    const unsigned k = term.ring->bits;
+    const sp_int low_bits = sp_pow2(shift) - 1;
+    for (size_t at = 0; at < term.n && sp_live(c); at += TILE) {
+        const size_t n = SP_MIN(TILE, term.n - at);
+        const sp_view ends = sp_view_of_ends(n, to->size, sign.ring->size, c->party == 0);
+        uint8_t *out = sp_at(shifted, 0, at);
+        tile own;
+        tile other;
+        term.ring->affine(to == term.ring ? own : other, sp_at(term, 0, at), 1,
+                          c->party ? 0 : sp_value_limit(k), n);
+        if (to != term.ring)
+            sp_ring_convert(to, own, term.ring, other, n);
+        to->field(other, own, k - 1, c->party ? 1 : sp_pow2(k - shift), n);
+        sp_view_gather(sp_at(sign, 0, at), other, sign.ring->size, &ends, 0, n);
+        to->field(out, own, shift, -1, n);
+        if (c->party == 0) {
+            to->affine(out, out, 1, -sp_pow2(k - 2 - shift), n);
+        } else {
+            to->field(own, own, 0, low_bits, n);
+            to->affine(own, own, 1, low_bits, n);
+            to->field(own, own, shift, -1, n);
+            to->add(out, out, own, n);
+        }
+    }
+}
+
+static void add_to_top(const sp_context *c, sp_value x, sp_value top)
+{
+    tile wide = {0};
+    for (unsigned p = 0; p < 2; p++)
+        for (size_t at = 0; at < x.n && sp_live(c); at += TILE) {
+            const size_t n = SP_MIN(TILE, x.n - at);
+            const sp_view ends = sp_view_of_ends(n, x.ring->size, top.ring->size, true);
+            sp_view_scatter(wide, sp_at(top, p, at), top.ring->size, &ends);
+            x.ring->add(sp_at(x, p, at), sp_at(x, p, at), wide, n);
+        }
 }
 
 /*
  * u = x + 2^(k-2) is not negative. So its two terms, taken as signed, add up to u, unless both are negative,
- * when they fall short by 2^k. One is shifted rounding down and the other rounding up.
+ * when they fall short by 2^k. Each is shifted where it is known. After the shift that shortfall touches only
+ * the top bits, so the product of the two signs is made in a smaller ring.
  */
 static sp_value truncate_terms(sp_context *c, sp_value x, unsigned shift, const sp_ring *to)
 {
-    const unsigned k = x.ring->bits;
-    const sp_int low_bits = sp_pow2(shift) - 1;
-    const sp_value term = known_term(c, x);
     const sp_value out = sp_new(c, to, x.n, true);
-    for (size_t at = 0; at < x.n && sp_live(c); at += TILE) {
-        const size_t n = SP_MIN(TILE, x.n - at);
-        uint8_t *shifted = sp_at(out, 0, at);
-        uint8_t *factor = sp_at(out, 1, at);
-        tile own;
-        tile wide;
-        x.ring->affine(own, sp_at(term, 0, at), 1, c->party ? 0 : sp_value_limit(k), n);
-        if (to != x.ring)
-            sp_ring_convert(to, wide, x.ring, own, n);
-        void *value = to != x.ring ? wide : own;
-        to->field(factor, value, k - 1, c->party ? 1 : sp_pow2(k - shift), n);
-        to->field(shifted, value, shift, c->party == 2 ? 0 : -1, n);
-        if (c->party == 0) {
-            to->affine(shifted, shifted, 1, -sp_pow2(k - 2 - shift), n);
-        } else if (c->party == 1) {
-            to->field(value, value, 0, low_bits, n);
-            to->affine(value, value, 1, low_bits, n);
-            to->field(value, value, shift, -1, n);
-            to->add(shifted, shifted, value, n);
-        }
-    }
-    return add_cross_product(c, out);
+    const sp_value sign = sp_new(c, sp_ring_holding(to->bits - x.ring->bits + shift), x.n, false);
+    sp_transfer masked = {c->party == 0};
+    shift_term(c, known_term(c, x), shift, part_of(out, c->party != 2), sign);
+    if (c->party != 1)
+        draw(c, 2 - c->party, part_of(out, c->party / 2));
+    if (c->party == 0 && sp_live(c))
+        to->sub(out.part[1], out.part[1], out.part[0], x.n);
+    if (c->party == 0)
+        masked = (sp_transfer){1, out.part[1], size_of(out)};
+    else if (c->party == 1)
+        masked = (sp_transfer){0, NULL, 0, out.part[0], size_of(out)};
+    add_to_top(c, out, cross_product(c, sign, masked));
+    return out;
 }
 
 /* Party 0 shares the bits of its term; those of x2 are a sharing as they stand. */
@@ -214,15 +260,12 @@ static void addends(sp_context *c, sp_value x, unsigned width, sp_value out[2])
 /* For the two terms, p XOR q = q + p (1 - 2q). */
 static sp_value lift(sp_context *c, sp_value lanes, const sp_ring *ring, size_t n)
 {
-    const sp_value term = known_term(c, lanes);
-    const sp_value out = sp_new(c, ring, n, true);
-    if (sp_live(c)) {
-        ring->spread(out.part[1], (const uint64_t *)term.part[0], n);
-        ring->affine(out.part[0], out.part[1], c->party == 1, 0, n);
-        if (c->party)
-            ring->affine(out.part[1], out.part[1], -2, 1, n);
-    }
-    return add_cross_product(c, out);
+    const sp_value bit = sp_lift(c, known_term(c, lanes), ring, n);
+    const sp_value out =
+        cross_product(c, c->party ? sp_affine(c, bit, -2, 1) : bit, (sp_transfer){c->party == 0});
+    if (c->party && sp_live(c))
+        ring->add(out.part[2 - c->party], out.part[2 - c->party], bit.part[0], n);
+    return out;
 }
 
 static sp_value gate(sp_context *c, sp_value lanes, sp_value x)
