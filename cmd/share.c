@@ -7,11 +7,17 @@ static const sp_option options[] = {
     {"name", "NAME", "name the tensor, and tell this stage from others like it"},
     {"public", NULL, "with --from: hand the tensor to all, in the clear"},
     {"force", NULL, "replace outputs that exist"},
+    {"client", "NAME", "label a submission to fedsum with its client"},
+    {"round", "NAME", "label it with its round"},
+    {"seal", "ROSTER", "encrypt each share to its party's key"},
     {0},
 };
 
 static bool run(const sp_args *args, sp_error *err)
 {
+    if (!sp_args_exclusive(args, "from", "client", err) || !sp_args_exclusive(args, "from", "round", err) ||
+        !sp_args_exclusive(args, "from", "seal", err))
+        return false;
     if (sp_args_has(args, "from"))
         return sp_share_from(args, err);
     if (sp_args_has(args, "public") || sp_args_has(args, "output") || sp_args_has(args, "peer"))

@@ -132,7 +132,7 @@ static bool parse_file(sp_roster *roster, const char *path, char *text, size_t s
     return false;
 }
 
-static bool read_file(sp_roster *roster, const char *path, sp_error *err)
+bool sp_roster_read(sp_roster *roster, const char *path, sp_error *err)
 {
     sp_source *source = NULL;
     size_t size = 0;
@@ -208,7 +208,7 @@ bool sp_roster_from_args(sp_roster *roster, const sp_args *args, bool wants_deal
     const char *key_path = sp_args_get(args, "key");
     if (!path || !key_path)
         return sp_fail(err, EX_USAGE, "a roster and a key are needed; give --roster FILE and --key FILE");
-    if (!sp_roster_init(roster, 0, args, err) || !read_file(roster, path, err) ||
+    if (!sp_roster_init(roster, 0, args, err) || !sp_roster_read(roster, path, err) ||
         !sp_key_load(&roster->key, key_path, err) || !find_self(roster, key_path, err))
         return false;
     const char *via = NULL;

@@ -30,6 +30,7 @@ typedef struct {
 SP_CHECKED bool sp_roster_init(sp_roster *roster, unsigned parties, const sp_args *args, sp_error *err);
 /* Fills in the members from a roster file's text, which it cuts up. */
 SP_CHECKED bool sp_roster_parse(sp_roster *roster, char *text, sp_error *err);
+SP_CHECKED bool sp_roster_read(sp_roster *roster, const char *path, sp_error *err);
 /* Reads --roster, --key, --via and --timeout. Without `wants_dealer` no route to the dealer is made. */
 SP_CHECKED bool sp_roster_from_args(sp_roster *roster, const sp_args *args, bool wants_dealer, sp_error *err);
 /* Reads --peer, --key, --peer-key, --plaintext and --timeout. */

@@ -38,6 +38,31 @@ static void put_range(const report *to, sp_range range, unsigned frac)
         fprintf(to->out, ", %srange %s:%s", range.assumed ? "assumed " : "", lo, hi);
 }
 
+static void put_term(const report *to, const char *key, const char *text, bool quoted)
+{
+    if (!text)
+        return;
+    fprintf(to->out, to->json ? ",\"%s\":" : ", %s ", key);
+    if (quoted)
+        put_text(to, text);
+    else
+        fputs(text, to->out);
+}
+
+static void put_terms(const report *to, const sp_header *header)
+{
+    const sp_terms *terms = &header->terms;
+    char number[SP_DECIMAL_TEXT];
+    sp_decimal_format(number, terms->modulus, 0);
+    put_term(to, "modulus", terms->modulus ? number : NULL, false);
+    sp_decimal_format(number, terms->norm, header->type.frac);
+    put_term(to, "norm", terms->norm ? number : NULL, false);
+    put_term(to, "role", terms->role ? sp_role_name(terms->role) : NULL, true);
+    put_term(to, "domain", terms->domain, true);
+    put_term(to, "client", terms->client, true);
+    put_term(to, "round", terms->round, true);
+}
+
 static void put_columns(const report *to, const sp_header *header)
 {
     fputs(to->json ? ",\"columns\":[" : "", to->out);
@@ -103,6 +128,7 @@ static bool describe_tensor(const report *to, sp_reader *reader, sp_header *head
     fputs(to->json ? "{\"name\":" : "", to->out);
     put_text(to, header->name);
     (to->json ? put_tensor_as_json : put_tensor_as_text)(to, header, id, sp_reader_is_seeded(reader));
+    put_terms(to, header);
     put_columns(to, header);
     return true;
 }
@@ -112,6 +138,8 @@ static bool describe_stream(const report *to, sp_source *source, sp_error *err)
     sp_reader *reader = NULL;
     size_t count = 0;
     bool ok = sp_reader_open(&reader, source, err);
+    if (ok)
+        sp_reader_keep_terms(reader);
     fputs(to->json ? "{\"format\":\"stream\",\"tensors\":[" : "", to->out);
     for (bool found = true; ok && found; count += found) {
         sp_header header;

@@ -10,13 +10,9 @@ static void add_range(sp_digest *digest, sp_range range)
 
 void sp_lineage_add_header(sp_digest *digest, const sp_header *header)
 {
-    const uint64_t fields[] = {header->type.kind,
-                               header->type.ring,
-                               header->type.frac,
-                               header->sharing,
-                               header->parties,
-                               header->shape.rank,
-                               sp_header_column_count(header)};
+    const uint64_t fields[] = {
+        header->type.kind, header->type.ring,     header->type.frac,  header->sharing,
+        header->parties,   header->terms.modulus, header->shape.rank, sp_header_column_count(header)};
     sp_digest_bytes(digest, fields, sizeof fields);
     sp_digest_bytes(digest, header->id, sizeof header->id);
     for (size_t axis = 0; axis < header->shape.rank; axis++)

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "ops/lineage.h"
+#include "ops/modular.h"
 #include "ops/stage.h"
 
 enum { LOCAL_BATCH = 1 << 14, TALKING_BATCH = 1 << 17 };
@@ -18,6 +19,7 @@ typedef struct {
 static sp_header made_public(sp_header header)
 {
     header.sharing = SP_PUBLIC;
+    header.terms.client = header.terms.round = NULL;
     return header;
 }
 
@@ -90,7 +92,8 @@ static sp_value add_batch(opening *self, sp_error *err)
     const uint8_t *seen[SP_MAX_PARTIES] = {0};
     sp_value sum = {0};
     for (size_t i = 0; i < self->count && sp_live(c); i++) {
-        const sp_value share = sp_operand_take(&self->shares[i], c, LOCAL_BATCH);
+        const sp_value share =
+            sp_modular_widen(c, &self->shares[i].header, sp_operand_take(&self->shares[i], c, LOCAL_BATCH));
         if (i && share.n != sum.n)
             (void)sp_fail(err, EX_DATAERR, "the shares differ in length, so one is damaged; copy it again");
         for (unsigned p = 0; p < sp_parts(c, share) && sp_live(c); p++) {
@@ -105,7 +108,7 @@ static sp_value add_batch(opening *self, sp_error *err)
             *earlier = term.part[0];
         }
     }
-    return sum;
+    return sp_modular_reduce(c, &self->shares[0].header, sum);
 }
 
 static bool add_up(opening *self, sp_error *err)
@@ -160,8 +163,8 @@ static bool open_together(opening *self, const sp_args *args, sp_error *err)
         const sp_value x = sp_operand_take(share, c, TALKING_BATCH);
         sp_session_mark_blocked(&self->stage.session, false);
         got = x.n;
-        const sp_value opened = got ? sp_open(c, x, to) : x;
-        ok = learns ? sp_stage_write(&self->stage, opened) : sp_live(c);
+        const sp_value opened = got ? sp_open(c, sp_modular_widen(c, &header, x), to) : x;
+        ok = learns ? sp_stage_write(&self->stage, sp_modular_reduce(c, &header, opened)) : sp_live(c);
         sp_progress_show(share->position, sp_shape_count(&header.shape), "elements");
     }
     return ok && (!secret || sp_session_confirm(&self->stage.session, share->position)) &&
@@ -177,6 +180,7 @@ static bool walk_tensors(opening *self, const sp_args *args, sp_error *err)
             if (self->shares[i].literal)
                 return sp_fail(err, EX_USAGE, "%s is a number, not a share; name a file",
                                self->shares[i].literal);
+            sp_reader_keep_terms(self->shares[i].reader);
             sp_session_mark_blocked(&self->stage.session, true);
             if (!sp_operand_next(&self->shares[i], &found, err))
                 return false;

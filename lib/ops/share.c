@@ -5,8 +5,11 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "link/roster.h"
+#include "ops/modular.h"
 #include "scheme/primitives.h"
 #include "stream/parts.h"
+#include "stream/seal.h"
 
 enum { BATCH = 1 << 15 };
 
@@ -17,16 +20,43 @@ typedef struct {
     sp_generator pairs[SP_MAX_PARTIES];
     sp_sink *sinks[SP_MAX_PARTIES];
     sp_writer *writers[SP_MAX_PARTIES];
+    sp_roster roster; /* with --seal */
+    sp_envelope envelopes[SP_MAX_PARTIES];
 } splitter;
+
+bool sp_share_label(const sp_args *args, const char *option, const char **label, sp_error *err)
+{
+    *label = sp_args_get(args, option);
+    return !*label || (strlen(*label) <= SP_MAX_NAME && sp_text_is_utf8(*label, strlen(*label))) ||
+           sp_fail(err, EX_USAGE, "--%s must be UTF-8 of at most %d bytes; choose another", option,
+                   SP_MAX_NAME);
+}
+
+/* Only files can be submissions. */
+static bool settle_terms(sp_terms *terms, const sp_args *args, sp_error *err)
+{
+    const char *scheme = sp_args_get(args, "scheme");
+    const bool additive = !scheme || strcmp(scheme, "additive") == 0;
+    const bool joint = sp_args_has(args, "from");
+    if (terms->modulus && (joint ? !sp_args_has(args, "public") : !additive))
+        return sp_fail(err, EX_DATAERR,
+                       "a tensor with a modulus is shared only additively, to files; name the outputs, "
+                       "without --from or --scheme");
+    if (joint)
+        *terms = (sp_terms){0};
+    if (!additive && (sp_args_has(args, "client") || sp_args_has(args, "round") || sp_args_has(args, "seal")))
+        return sp_fail(err, EX_USAGE, "submissions to fedsum are additive shares; drop --scheme");
+    return sp_share_label(args, "client", &terms->client, err) &&
+           sp_share_label(args, "round", &terms->round, err);
+}
 
 bool sp_share_next(sp_operand *input, const sp_args *args, bool *found, sp_error *err)
 {
     sp_header *header = &input->header;
-    const char *name = sp_args_get(args, "name");
-    if (name && (strlen(name) > SP_MAX_NAME || !sp_text_is_utf8(name, strlen(name))))
-        return sp_fail(err, EX_USAGE, "--name must be UTF-8 of at most %d bytes; choose another",
-                       SP_MAX_NAME);
-    if (!sp_operand_next(input, found, err))
+    const char *name = NULL;
+    sp_reader_keep_terms(input->reader);
+    if (!sp_share_label(args, "name", &name, err) || !sp_operand_next(input, found, err) ||
+        !settle_terms(&header->terms, args, err))
         return false;
     header->name = header->name ? header->name : name;
     if (*found && sp_type_is_float(header->type))
@@ -55,6 +85,15 @@ static bool write_batch(splitter *self, sp_value x, sp_error *err)
     return ok;
 }
 
+static bool write_residues(splitter *self, sp_value x, uint64_t modulus, sp_error *err)
+{
+    const sp_value shares = sp_modular_split(&self->context, x, modulus);
+    bool ok = sp_live(&self->context);
+    for (unsigned party = self->context.parties; ok && party--;)
+        ok = sp_writer_write(self->writers[party], sp_at(shares, 0, party * x.n), x.n, err);
+    return ok;
+}
+
 /* The first term is the elements less the others, each of which is a seed's output and is stored as that
  * seed. */
 static bool split_tensor(splitter *self, sp_error *err)
@@ -66,7 +105,8 @@ static bool split_tensor(splitter *self, sp_error *err)
     randombytes_buf(header.id, sizeof header.id);
     bool ok = true;
     for (header.party = 0; ok && header.party < c->parties; header.party++) {
-        const bool seeded = header.party && sp_scheme_for(self->sharing)->seeds_inputs;
+        const bool seeded =
+            header.party && !header.terms.modulus && sp_scheme_for(self->sharing)->seeds_inputs;
         sp_seed seed = sp_seed_fresh(SP_CHACHA20);
         sp_generator_start(&self->pairs[header.party], &seed);
         ok = sp_writer_begin(self->writers[header.party], &header, seeded ? &seed : NULL, err);
@@ -75,7 +115,8 @@ static bool split_tensor(splitter *self, sp_error *err)
     for (size_t got = BATCH; ok && got == BATCH; sp_release(c, 0)) {
         const sp_value x = sp_operand_take(&self->input, c, BATCH);
         got = x.n;
-        ok = write_batch(self, x, err);
+        ok = header.terms.modulus ? write_residues(self, x, header.terms.modulus, err)
+                                  : write_batch(self, x, err);
         sp_progress_show(self->input.position, sp_shape_count(&header.shape), "elements");
     }
     for (unsigned party = 0; ok && party < c->parties; party++)
@@ -83,20 +124,33 @@ static bool split_tensor(splitter *self, sp_error *err)
     return ok;
 }
 
+static bool read_keys(splitter *self, const char *path, sp_error *err)
+{
+    return sp_roster_read(&self->roster, path, err) &&
+           (self->roster.parties == self->context.parties ||
+            sp_fail(err, EX_USAGE, "%s lists %u servers; name an output for each, in its order", path,
+                    self->roster.parties));
+}
+
 static bool split(splitter *self, const sp_args *args, sp_error *err)
 {
     const unsigned parties = self->context.parties;
+    const char *seal = sp_args_get(args, "seal");
     self->sharing = SP_ADDITIVE;
-    bool ok = sp_sharing_from_args(&self->sharing, args, err) &&
+    bool ok = (!seal || read_keys(self, seal, err)) && sp_sharing_from_args(&self->sharing, args, err) &&
               sp_sharing_check_parties(self->sharing, parties, err) &&
               sp_operands_open(&self->input, (const char *[]){"-"}, 1, err) &&
               sp_sink_open_operands(self->sinks, args, SP_SINK_BINARY | SP_SINK_SECRET, err);
     for (unsigned party = 0; ok && party < parties; party++)
-        ok = sp_writer_open(&self->writers[party], self->sinks[party], err);
+        ok = (!seal || sp_envelope_open(&self->envelopes[party], err)) &&
+             sp_writer_open(&self->writers[party], seal ? self->envelopes[party].sink : self->sinks[party],
+                            err);
     for (bool found = true; ok && found;)
         ok = sp_share_next(&self->input, args, &found, err) && (!found || split_tensor(self, err));
     for (unsigned party = 0; ok && party < parties; party++)
-        ok = sp_writer_finish(self->writers[party], err);
+        ok = sp_writer_finish(self->writers[party], err) &&
+             (!seal || sp_envelope_seal(&self->envelopes[party], &self->roster.members[party].key,
+                                        self->sinks[party], err));
     for (unsigned party = 0; ok && party < parties; party++)
         ok = sp_sink_commit(self->sinks[party], err);
     return ok;
@@ -111,6 +165,7 @@ bool sp_share_to_files(const sp_args *args, sp_error *err)
     const bool ok = split(&self, args, err);
     for (unsigned party = 0; party < SP_MAX_PARTIES; party++) {
         sp_writer_close(self.writers[party]);
+        sp_envelope_close(&self.envelopes[party]);
         sp_sink_close(self.sinks[party]);
     }
     sp_operands_close(&self.input, 1);

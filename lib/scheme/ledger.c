@@ -6,12 +6,11 @@
 #include <limits.h>
 #include <sodium.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/state.h"
 #include "base/text.h"
 
 static const char first_line[] = "sharepipe-ledger 1\n";
@@ -23,18 +22,10 @@ typedef struct {
 
 static bool locate(const sp_stock *stock, place *where, sp_error *err)
 {
-    const char *state = getenv("XDG_STATE_HOME");
-    const char *home = getenv("HOME");
     char batch[2 * sizeof stock->batch + 1];
     *where = (place){0};
-    if (state && state[0] == '/')
-        sp_text_append(where->directory, PATH_MAX, "%s/sharepipe", state);
-    else if (!(state && *state) && home && home[0] == '/')
-        sp_text_append(where->directory, PATH_MAX, "%s/.local/state/sharepipe", home);
-    else
-        return sp_fail(err, EX_IOERR,
-                       "there is no fixed place for the ledger of spent triples; set XDG_STATE_HOME to an "
-                       "absolute path");
+    if (!sp_state_directory(where->directory, "the ledger of spent triples", err))
+        return false;
     sodium_bin2hex(batch, sizeof batch, stock->batch, sizeof stock->batch);
     sp_text_append(where->file, PATH_MAX, "%s/%s.%u", where->directory, batch, stock->party);
     return true;
@@ -118,11 +109,7 @@ static bool store(const sp_stock *stock, const char *path, const uint64_t *spent
 /* The lock is a file of its own, since the ledger is replaced whole. */
 static int lock(place *where)
 {
-    for (char *slash = where->file; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(where->file, 0700);
-        *slash = '/';
-    }
+    sp_state_make_parents(where->file);
     sp_text_append(where->directory, PATH_MAX, "/lock");
     int fd = open(where->directory, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (fd >= 0 && flock(fd, LOCK_EX) != 0) {

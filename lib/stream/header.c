@@ -37,6 +37,12 @@ const char *sp_kind_name(sp_kind kind)
     return names[kind];
 }
 
+const char *sp_role_name(sp_role role)
+{
+    static const char *const names[] = {"value", "flag", "weight", "level", "sketch", "partial"};
+    return names[role];
+}
+
 const char *sp_sharing_name(sp_sharing sharing)
 {
     static const char *const names[] = {"public", "additive", "replicated"};

@@ -7,6 +7,7 @@
 #include "ring/ring.h"
 #include "stream/range.h"
 #include "stream/shape.h"
+#include "stream/terms.h"
 
 enum {
     SP_ID_BYTES = 16,
@@ -34,6 +35,7 @@ typedef struct {
 /* Copies are shallow: the strings and columns belong to whoever made the header, usually in an sp_pool. */
 typedef struct {
     sp_range range;   /* of all the elements */
+    sp_terms terms;   /* all zero, unless sp_reader_keep_terms was called */
     const char *name; /* NULL if it has none */
     sp_type type;
     sp_shape shape;
@@ -42,6 +44,7 @@ typedef struct {
     sp_sharing sharing;
     unsigned party, parties;
     uint8_t id[SP_ID_BYTES];
+
 } sp_header;
 
 /* --ring, --frac and --int. */
@@ -55,6 +58,7 @@ unsigned sp_default_frac(unsigned ring);
  */
 sp_int sp_value_limit(unsigned ring);
 const char *sp_kind_name(sp_kind kind);
+const char *sp_role_name(sp_role role);
 const char *sp_sharing_name(sp_sharing sharing);
 bool sp_type_is_float(sp_type type);
 /* The ring of the elements in memory. Not for floats. */

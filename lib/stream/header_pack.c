@@ -5,9 +5,9 @@
 #include "base/run.h"
 #include "base/text.h"
 
-static const char *const known_keys[] = {"name",  "type",    "ring",      "frac",    "shape",
-                                         "range", "columns", "scheme",    "party",   "parties",
-                                         "id",    "seed",    "generator", "required"};
+static const char *const known_keys[] = {"name",      "type",     "ring",    "frac",    "shape", "range",
+                                         "columns",   "scheme",   "party",   "parties", "id",    "seed",
+                                         "generator", "required", "modulus", "terms"};
 
 static void pack_range(sp_packer *packer, sp_range range)
 {
@@ -31,6 +31,34 @@ static void pack_column(sp_packer *packer, const sp_column *column)
         msgpack_pack_array(&packer->packer, column->label_count);
         for (size_t i = 0; i < column->label_count; i++)
             sp_pack_text(packer, column->labels[i]);
+    }
+    packer->map_at = outer;
+}
+
+/* A reader that overlooked the modulus would add shares wrongly; one that overlooks the rest does no harm. */
+static void pack_terms(sp_packer *packer, const sp_terms *terms)
+{
+    if (terms->modulus) {
+        sp_pack_number_at(packer, "modulus", terms->modulus);
+        sp_pack_key(packer, "required");
+        msgpack_pack_array(&packer->packer, 1);
+        sp_pack_text(packer, "modulus");
+    }
+    if (!terms->client && !terms->round && !terms->role && !terms->bounds.known)
+        return;
+    sp_pack_key(packer, "terms");
+    size_t outer = sp_pack_map(packer);
+    sp_pack_text_at(packer, "role", sp_role_name(terms->role));
+    if (terms->client)
+        sp_pack_text_at(packer, "client", terms->client);
+    if (terms->round)
+        sp_pack_text_at(packer, "round", terms->round);
+    pack_range(packer, terms->bounds);
+    if (terms->norm)
+        sp_pack_number_at(packer, "norm", terms->norm);
+    if (terms->domain) {
+        sp_pack_text_at(packer, "domain", terms->domain);
+        sp_pack_number_at(packer, "bins", terms->bins);
     }
     packer->map_at = outer;
 }
@@ -73,6 +101,7 @@ void sp_header_pack(sp_packer *packer, const sp_header *header, const sp_seed *s
         sp_pack_key(packer, "id");
         sp_pack_bytes(packer, header->id, sizeof header->id);
     }
+    pack_terms(packer, &header->terms);
     if (seed)
         sp_seed_pack(packer, seed);
 }
@@ -217,6 +246,32 @@ static bool unpack_sharing(const msgpack_object *map, sp_header *header, sp_erro
     return sp_object_bytes(sp_map_find(map, "id"), header->id, sizeof header->id) || fail_key(err, "id");
 }
 
+static bool unpack_modulus(const msgpack_object *modulus, sp_header *header, bool seeded)
+{
+    const sp_range range = header->range;
+    return !modulus ||
+           (sp_object_number(modulus, 2, SP_MAX_MODULUS, &header->terms.modulus) && !seeded &&
+            header->sharing != SP_REPLICATED && header->type.kind == SP_INT && header->type.ring == 64 &&
+            range.known && range.hi - range.lo + 1 == header->terms.modulus);
+}
+
+static bool unpack_terms(const msgpack_object *map, sp_pool *pool, sp_header *header, sp_error *err)
+{
+    sp_terms *terms = &header->terms;
+    const msgpack_object *norm = sp_map_find(map, "norm");
+    const msgpack_object *bins = sp_map_find(map, "bins");
+    while (map && !sp_object_is_text(sp_map_find(map, "role"), sp_role_name(terms->role)))
+        if (++terms->role == SP_ROLES)
+            return fail_key(err, "role");
+    return unpack_text(sp_map_find(map, "client"), "client", pool, &terms->client, err) &&
+           unpack_text(sp_map_find(map, "round"), "round", pool, &terms->round, err) &&
+           unpack_text(sp_map_find(map, "domain"), "domain", pool, &terms->domain, err) &&
+           unpack_range(map, header->type, &terms->bounds, err) &&
+           (!norm || (terms->bounds.known && sp_object_number(norm, 1, SP_MAX_MODULUS - 1, &terms->norm)) ||
+            fail_key(err, "norm")) &&
+           (!bins || sp_object_number(bins, 1, SP_MAX_ELEMENTS, &terms->bins) || fail_key(err, "bins"));
+}
+
 bool sp_seed_unpack(const msgpack_object *map, sp_seed *seed)
 {
     const msgpack_object *name = sp_map_find(map, "generator");
@@ -255,5 +310,7 @@ bool sp_header_unpack(const msgpack_object *map, sp_pool *pool, sp_header *heade
            unpack_range(map, header->type, &header->range, err) &&
            unpack_columns(sp_map_find(map, "columns"), pool, header, err) &&
            unpack_sharing(map, header, err) &&
+           (unpack_modulus(sp_map_find(map, "modulus"), header, *seeded) || fail_key(err, "modulus")) &&
+           unpack_terms(sp_map_find(map, "terms"), pool, header, err) &&
            (!*seeded || sp_seed_unpack(map, seed) || fail_key(err, "seed"));
 }

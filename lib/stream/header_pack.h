@@ -9,6 +9,7 @@
 
 #define SP_STREAM_MAGIC "sharepipe"
 #define SP_TRIPLES_MAGIC "sharepipe-triples"
+#define SP_SEALED_MAGIC "sharepipe-sealed"
 #define SP_STREAM_END "end"
 
 enum { SP_STREAM_VERSION = 1, SP_MAX_CHUNK_BYTES = 1 << 20 };

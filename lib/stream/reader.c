@@ -13,7 +13,7 @@ struct sp_reader {
     sp_pool pool;
     sp_packed record;
     XXH3_state_t *checksum;
-    bool started, inside, finished, seeded;
+    bool started, inside, finished, seeded, keeps_terms;
     size_t tensors;
 
     sp_header header;
@@ -38,6 +38,11 @@ bool sp_reader_open(sp_reader **reader, sp_source *source, sp_error *err)
     (*reader)->source = source;
     (*reader)->checksum = XXH3_createState();
     return (*reader)->checksum || sp_fail_memory(err);
+}
+
+void sp_reader_keep_terms(sp_reader *reader)
+{
+    reader->keeps_terms = true;
 }
 
 void sp_reader_close(sp_reader *reader)
@@ -70,6 +75,8 @@ static bool read_magic(sp_reader *reader, sp_error *err)
         return sp_fail_in_turn(err, EX_DATAERR, "%s is empty; see whether what wrote it failed", name);
     if (*first == 0x92 && !sp_packed_read(&reader->record, reader->source, err))
         return false;
+    if (sp_object_is_mark(&reader->record.unpacked.data, SP_SEALED_MAGIC, &version))
+        return sp_fail(err, EX_DATAERR, "%s is a sealed share; only fedsum --key opens it", name);
     if (sp_object_is_mark(&reader->record.unpacked.data, SP_TRIPLES_MAGIC, &version))
         return sp_fail(err, EX_DATAERR, "%s is a triple file, not a tensor; give it to --triples", name);
     if (!sp_object_is_mark(&reader->record.unpacked.data, SP_STREAM_MAGIC, &version))
@@ -103,6 +110,12 @@ static bool begin_tensor(sp_reader *reader, sp_error *err)
         sp_error_prefix(err, "%s", sp_source_name(reader->source));
         return false;
     }
+    if (!reader->keeps_terms && reader->header.terms.modulus && reader->header.sharing != SP_PUBLIC)
+        return sp_fail(err, EX_DATAERR,
+                       "%s is a share modulo %" PRIu64 ", not in the ring; use fedsum or reveal on it",
+                       sp_source_name(reader->source), reader->header.terms.modulus);
+    if (!reader->keeps_terms)
+        reader->header.terms = (sp_terms){0};
     if (reader->seeded)
         sp_generator_start(&reader->generator, &seed);
     sodium_memzero(&seed, sizeof seed);

@@ -12,6 +12,11 @@ bool sp_stream_recognise(const uint8_t *bytes, size_t size);
 
 /* Reads nothing yet. The source must outlive the reader. */
 SP_CHECKED bool sp_reader_open(sp_reader **reader, sp_source *source, sp_error *err);
+/*
+ * For a caller that obeys a header's terms. Others never see them, so that no result keeps a claim that has
+ * stopped being true, and are refused shares with a modulus.
+ */
+void sp_reader_keep_terms(sp_reader *reader);
 /* Frees the strings and columns of every header that it gave. */
 void sp_reader_close(sp_reader *reader);
 
