@@ -1,0 +1,29 @@
+#include "base/command.h"
+#include "fed/sum.h"
+#include "ops/stage.h"
+
+static const sp_option options[] = {
+    {"expect", "TEMPLATE", "what a client would share, made from dummy data"},
+    {"min-clients", "K", "refuse a cohort of fewer (1)"},
+    {"mean", NULL, "give the weighted mean of the values"},
+    {"verify", NULL, "check each submission in secret, and leave out cheats"},
+    {"round", "NAME", "take only this round's submissions, and release it just one way"},
+    {"epsilon", "E", "add noise for differential privacy"},
+    {"delta", "D", "make that noise Gaussian, not Laplace"},
+    {"partial", NULL, "sum without the other servers, for a later merge"},
+    {"untrusted", NULL, "the operands come from clients: take none as a partial sum"},
+    {"party", "P", "with --peer: this party's number"},
+    {0},
+};
+
+int main(int argc, char **argv)
+{
+    static const sp_command command = {
+        "fedsum",
+        "--expect TEMPLATE [OPTION...] DIR|FILE...",
+        "Sum the submissions that all the servers hold.",
+        {options, sp_output_options, sp_material_options, sp_link_options},
+        .run = sp_aggregate,
+    };
+    return sp_command_main(&command, argc, argv);
+}

@@ -1,0 +1,144 @@
+#include "fed/cohort.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "crypto/digest.h"
+
+static const sp_ticket *ticket_of(const void *entry)
+{
+    return &((const sp_entry *)entry)->receipt.ticket;
+}
+
+static int by_ticket(const void *a, const void *b)
+{
+    const int order = memcmp(ticket_of(a), ticket_of(b), sizeof(sp_ticket));
+    return order ? order : strcmp(((const sp_entry *)a)->path, ((const sp_entry *)b)->path);
+}
+
+static int by_client(const void *a, const void *b)
+{
+    const int order = memcmp(ticket_of(a)->client, ticket_of(b)->client, SP_ID_BYTES);
+    return order ? order : by_ticket(a, b);
+}
+
+static void sort(sp_inbox *inbox, int (*order)(const void *, const void *))
+{
+    if (inbox->count)
+        qsort(inbox->entries, inbox->count, sizeof *inbox->entries, order);
+}
+
+static void drop_strays(const sp_context *c, sp_inbox *inbox)
+{
+    for (sp_entry *entry = inbox->entries; entry < inbox->entries + inbox->count; entry++)
+        if (entry->receipt.party != c->party || entry->receipt.parties != c->parties)
+            sp_inbox_leave_out(inbox, entry, "is a share for another server, or another number of servers");
+}
+
+/* One of several true copies counts. If files with one id differ, nothing says which is the real one. */
+static void drop_copies(sp_inbox *inbox)
+{
+    sp_entry *entries = inbox->entries;
+    sort(inbox, by_ticket);
+    for (size_t first = 0, end = 0; first < inbox->count; first = end) {
+        bool alike = true;
+        while (end < inbox->count &&
+               memcmp(ticket_of(&entries[end])->id, ticket_of(&entries[first])->id, SP_ID_BYTES) == 0)
+            alike &= memcmp(&entries[end++].receipt, &entries[first].receipt, sizeof(sp_receipt)) == 0;
+        for (size_t i = first + alike; i < end; i++)
+            sp_inbox_leave_out(inbox, &entries[i],
+                               alike ? "is a duplicate of a submission"
+                                     : "has the sharing id of another file, but differs from it");
+    }
+}
+
+/* Sends every other server `size` bytes, and takes sizes[other] from it. */
+static void trade(sp_context *c, const void *mine, size_t size, void *const *theirs, const size_t *sizes)
+{
+    sp_transfer transfers[SP_MAX_PARTIES];
+    size_t count = 0;
+    for (unsigned other = 0; other < c->parties; other++)
+        if (other != c->party)
+            transfers[count++] = (sp_transfer){other, mine, size, theirs[other], sizes[other]};
+    sp_exchange(c, transfers, count);
+}
+
+/* Both lists are in order. */
+static void drop_missing(sp_inbox *inbox, unsigned other, const sp_ticket *theirs, size_t count)
+{
+    char why[64];
+    size_t at = 0;
+    snprintf(why, sizeof why, "has no sound counterpart at server %u", other);
+    for (sp_entry *entry = inbox->entries; entry < inbox->entries + inbox->count; entry++) {
+        while (at < count && memcmp(&theirs[at], ticket_of(entry), sizeof *theirs) < 0)
+            at++;
+        if (at == count || memcmp(&theirs[at], ticket_of(entry), sizeof *theirs) != 0)
+            sp_inbox_leave_out(inbox, entry, why);
+    }
+}
+
+static bool intersect(sp_context *c, sp_inbox *inbox, sp_pool *pool)
+{
+    uint64_t counts[SP_MAX_PARTIES] = {0};
+    void *lists[SP_MAX_PARTIES] = {0};
+    size_t sizes[SP_MAX_PARTIES] = {0};
+    counts[c->party] = inbox->count;
+    for (unsigned party = 0; party < c->parties; party++) {
+        lists[party] = &counts[party];
+        sizes[party] = sizeof counts[party];
+    }
+    trade(c, &counts[c->party], sizeof *counts, lists, sizes);
+    for (unsigned party = 0; party < c->parties; party++) {
+        if (counts[party] > SP_MAX_CLIENTS)
+            return sp_fail(c->err, EX_PROTOCOL,
+                           "server %u lists too many submissions; check that all run one version", party);
+        sizes[party] = counts[party] * sizeof(sp_ticket);
+        lists[party] = sp_pool_alloc(pool, sizes[party], 1);
+        if (!lists[party])
+            return sp_fail_memory(c->err);
+    }
+    sp_ticket *mine = lists[c->party];
+    for (size_t i = 0; i < inbox->count; i++)
+        mine[i] = *ticket_of(&inbox->entries[i]);
+    trade(c, mine, sizes[c->party], lists, sizes);
+    for (unsigned other = 0; other < c->parties && sp_live(c); other++)
+        drop_missing(inbox, other, lists[other], counts[other]);
+    return sp_live(c);
+}
+
+static void drop_namesakes(sp_inbox *inbox)
+{
+    sort(inbox, by_client);
+    for (size_t i = 1; i < inbox->count; i++) {
+        const uint8_t *client = ticket_of(&inbox->entries[i])->client;
+        if (!sodium_is_zero(client, SP_ID_BYTES) &&
+            memcmp(client, ticket_of(&inbox->entries[i - 1])->client, SP_ID_BYTES) == 0)
+            sp_inbox_leave_out(inbox, &inbox->entries[i],
+                               "is a duplicate: another submission has its client's name");
+    }
+}
+
+bool sp_cohort_agree(sp_context *c, sp_inbox *inbox, bool subtract)
+{
+    sp_pool pool = {0};
+    drop_strays(c, inbox);
+    if (!sp_inbox_sweep(inbox, subtract, c->err))
+        return false;
+    drop_copies(inbox);
+    const bool ok = sp_inbox_sweep(inbox, subtract, c->err) && intersect(c, inbox, &pool) &&
+                    sp_inbox_sweep(inbox, subtract, c->err);
+    sp_pool_free(&pool);
+    if (ok)
+        drop_namesakes(inbox);
+    return ok && sp_inbox_sweep(inbox, subtract, c->err);
+}
+
+void sp_cohort_digest(const sp_inbox *inbox, uint8_t digest[SP_ID_BYTES])
+{
+    sp_digest state;
+    sp_digest_start(&state, "cohort");
+    for (size_t i = 0; i < inbox->count; i++)
+        sp_digest_bytes(&state, ticket_of(&inbox->entries[i]), sizeof(sp_ticket));
+    sp_digest_finish(&state, digest, SP_ID_BYTES);
+}

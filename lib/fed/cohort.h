@@ -1,0 +1,11 @@
+/* The servers' agreement on whose submissions count. */
+#ifndef SP_FED_COHORT_H
+#define SP_FED_COHORT_H
+
+#include "fed/inbox.h"
+
+/* Keeps one submission of each client that all servers hold, in one order everywhere. See sp_inbox_sweep. */
+SP_CHECKED bool sp_cohort_agree(sp_context *c, sp_inbox *inbox, bool subtract);
+void sp_cohort_digest(const sp_inbox *inbox, uint8_t digest[SP_ID_BYTES]);
+
+#endif

@@ -1,0 +1,53 @@
+/*
+ * One server's submissions. Each is added to the sum as it is first read; the few that are left out later are
+ * read again and subtracted, so memory holds only a short entry for each.
+ */
+#ifndef SP_FED_INBOX_H
+#define SP_FED_INBOX_H
+
+#include "crypto/key.h"
+#include "fed/template.h"
+
+enum { SP_MAX_CLIENTS = 1 << 22 };
+
+/* What the servers compare: digests of a submission's sharing ids, and of its client's name, or zeros. */
+typedef struct {
+    uint8_t id[SP_ID_BYTES], client[SP_ID_BYTES];
+} sp_ticket;
+
+typedef struct {
+    sp_ticket ticket;
+    uint64_t check; /* of the elements, to notice a file that has changed */
+    uint32_t party, parties;
+} sp_receipt;
+
+typedef struct {
+    sp_receipt receipt;
+    const char *path;
+    int spool; /* a copy of what came through a pipe, or -1 */
+    bool left_out;
+} sp_entry;
+
+/* Set the first two, zero the rest, and always free it. */
+typedef struct {
+    const sp_template *template;
+    const sp_key *key; /* for sealed submissions, or NULL */
+    sp_entry *entries;
+    size_t count, capacity;
+    size_t refused; /* files that have been reported */
+    uint8_t *sum, *row;
+    sp_pool pool;
+} sp_inbox;
+
+/* Reads the operands. A file that is no sound submission or partial sum is reported and passed over. */
+SP_CHECKED bool sp_inbox_fill(sp_inbox *inbox, const sp_args *args, sp_error *err);
+void sp_inbox_free(sp_inbox *inbox);
+SP_CHECKED bool sp_inbox_append(sp_inbox *inbox, const sp_entry *entry, sp_error *err);
+/* Marks and reports an entry. `why` goes on from its path. */
+void sp_inbox_leave_out(sp_inbox *inbox, sp_entry *entry, const char *why);
+/* Forgets the marked entries, and with `subtract` takes them out of the sum. */
+SP_CHECKED bool sp_inbox_sweep(sp_inbox *inbox, bool subtract, sp_error *err);
+/* Reads an entry's elements again. */
+SP_CHECKED bool sp_inbox_reread(const sp_inbox *inbox, const sp_entry *entry, uint8_t *row, sp_error *err);
+
+#endif

@@ -1,0 +1,11 @@
+/* Runs a protocol among servers that have met. */
+#ifndef SP_FED_JOINT_H
+#define SP_FED_JOINT_H
+
+#include "scheme/session.h"
+
+/* Rehearses it, orders the dealer material that it took, and then runs it. */
+sp_value sp_joint_run(sp_session *session, sp_value (*protocol)(sp_context *c, const void *job),
+                      const void *job);
+
+#endif

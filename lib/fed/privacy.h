@@ -1,0 +1,21 @@
+/* How much noise each tensor of a release needs, for differential privacy. */
+#ifndef SP_FED_PRIVACY_H
+#define SP_FED_PRIVACY_H
+
+#include "crypto/dice.h"
+#include "fed/template.h"
+
+typedef struct {
+    double epsilon, delta; /* 0 for no noise, and 0 for Laplace noise */
+    /* In units of the last place: for each tensor of the template, and then for the count of clients. */
+    sp_noise_scale scales[SP_MAX_BUNDLED + 1];
+} sp_privacy;
+
+/* Reads --epsilon and --delta. */
+SP_CHECKED bool sp_privacy_plan(sp_privacy *privacy, const sp_template *t, const sp_args *args,
+                                sp_error *err);
+sp_int sp_privacy_draw(const sp_privacy *privacy, size_t tensor, sp_dice *dice);
+/* A magnitude that one draw passes with a probability below 2^-128. */
+sp_int sp_privacy_reach(const sp_privacy *privacy, size_t tensor);
+
+#endif

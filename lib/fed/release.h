@@ -1,0 +1,25 @@
+/* From a server's share of the sum to its share of what is released: noise, means, counts and bounds. */
+#ifndef SP_FED_RELEASE_H
+#define SP_FED_RELEASE_H
+
+#include "fed/inbox.h"
+#include "fed/privacy.h"
+#include "ops/stage.h"
+
+/* Start it zeroed but for the fields before `out`, and always free that. */
+typedef struct {
+    const sp_inbox *inbox;
+    const sp_privacy *privacy;
+    bool mean, verified;
+    sp_bundle out; /* the template's tensors, then "clients", then the bounds */
+} sp_release_plan;
+
+/* Refuses a template that has no mean. */
+SP_CHECKED bool sp_release_check_mean(const sp_template *t, sp_error *err);
+/* Lays out the tensors, and refuses a sum that could overflow. */
+SP_CHECKED bool sp_release_prepare(sp_release_plan *plan, const sp_context *c);
+/* Adds the noise that the seed gives, and writes the shares under ids that derive from `id`. */
+SP_CHECKED bool sp_release_write(sp_release_plan *plan, sp_stage *stage, const sp_seed *seed,
+                                 const uint8_t id[SP_ID_BYTES]);
+
+#endif

@@ -1,0 +1,110 @@
+#include "fed/submission.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "crypto/digest.h"
+
+typedef struct {
+    const sp_template *template;
+    sp_reader *reader;
+    const char *name;
+    sp_error *err;
+    size_t tensors;
+    sp_header first;
+    bool seen[SP_MAX_BUNDLED];
+    uint8_t ids[SP_MAX_BUNDLED][SP_ID_BYTES];
+} reading;
+
+static bool check_labels(const reading *r, const sp_header *header)
+{
+    const char *round = header->terms.round;
+    if (header->terms.role == SP_ROLE_PARTIAL)
+        return sp_fail(
+            r->err, EX_DATAERR,
+            "%s is a partial sum among submissions; name it as an operand, if it is this server's own",
+            r->name);
+    if (header->sharing != SP_ADDITIVE)
+        return sp_fail(r->err, EX_DATAERR,
+                       "%s is %s, not an additive share; have it made with share, without --scheme", r->name,
+                       sp_sharing_name(header->sharing));
+    if (!round && r->template->round)
+        return sp_fail(r->err, EX_DATAERR, "%s is for no round; have it made with share --round", r->name);
+    if (!sp_same_text(round, r->template->round))
+        return sp_fail(r->err, EX_DATAERR, "%s is for another round, '%.64s'; sum it with that --round",
+                       r->name, round);
+    return (header->party == r->first.party && header->parties == r->first.parties &&
+            sp_same_text(header->terms.client, r->first.terms.client)) ||
+           sp_fail(r->err, EX_DATAERR,
+                   "%s mixes the shares of several clients or parties; have it sent again", r->name);
+}
+
+static bool fail_unlike(const reading *r, const char *tensor, const char *how)
+{
+    return sp_fail(r->err, EX_DATAERR,
+                   "%s is unlike the template in the %s of '%.64s'; compare them with tensorinfo", r->name,
+                   how, tensor);
+}
+
+static bool read_tensor(reading *r, const sp_header *header, uint8_t *row)
+{
+    const sp_template *t = r->template;
+    const char *name = header->name ? header->name : "value";
+    const sp_item *item = sp_bundle_find(&t->bundle, name);
+    if (!r->tensors++)
+        r->first = *header;
+    if (!check_labels(r, header))
+        return false;
+    if (!item || r->seen[item - t->bundle.items])
+        return fail_unlike(r, name, "presence");
+    const char *difference = sp_template_difference(item, header);
+    if (difference)
+        return fail_unlike(r, name, difference);
+    const size_t index = (size_t)(item - t->bundle.items);
+    r->seen[index] = true;
+    memcpy(r->ids[index], header->id, SP_ID_BYTES);
+    /* Asking for one more element finds the end of a tensor whose header does not give its length. */
+    sp_uint spare = 0;
+    size_t got = 0;
+    size_t more = 0;
+    return sp_reader_read(r->reader, row + t->offsets[index] * t->ring->size, item->count, &got, r->err) &&
+           sp_reader_read(r->reader, &spare, 1, &more, r->err) &&
+           ((got == item->count && !more) || fail_unlike(r, name, "shape"));
+}
+
+static bool make_receipt(const reading *r, const uint8_t *row, sp_receipt *receipt)
+{
+    const sp_bundle *expected = &r->template->bundle;
+    sp_digest digest;
+    for (size_t i = 0; i < expected->count; i++)
+        if (!r->seen[i])
+            return fail_unlike(r, expected->items[i].header.name, "lack");
+    *receipt =
+        (sp_receipt){.check = XXH3_64bits(row, r->template->row_bytes), r->first.party, r->first.parties};
+    sp_digest_start(&digest, "submission");
+    sp_digest_bytes(&digest, r->ids, expected->count * SP_ID_BYTES);
+    sp_digest_finish(&digest, receipt->ticket.id, SP_ID_BYTES);
+    if (r->first.terms.client) {
+        sp_digest_start(&digest, "client");
+        sp_digest_text(&digest, r->first.terms.client);
+        sp_digest_finish(&digest, receipt->ticket.client, SP_ID_BYTES);
+    }
+    return true;
+}
+
+bool sp_submission_read(const sp_template *t, sp_source *source, sp_receipt *receipt, uint8_t *row,
+                        bool *is_partial, sp_error *err)
+{
+    reading r = {t, NULL, sp_source_name(source), err};
+    bool ok = sp_reader_open(&r.reader, source, err);
+    if (ok)
+        sp_reader_keep_terms(r.reader);
+    for (bool found = true; ok && found;) {
+        sp_header header;
+        ok = sp_reader_next(r.reader, &header, &found, err) && (!found || read_tensor(&r, &header, row));
+    }
+    *is_partial = r.first.terms.role == SP_ROLE_PARTIAL;
+    ok = ok && make_receipt(&r, row, receipt);
+    sp_reader_close(r.reader);
+    return ok;
+}

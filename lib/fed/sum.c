@@ -1,0 +1,155 @@
+#include "fed/sum.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "fed/cohort.h"
+#include "fed/partial.h"
+#include "fed/release.h"
+#include "fed/round.h"
+#include "fed/verify.h"
+
+typedef struct {
+    const sp_args *args;
+    sp_error *err;
+    sp_key key;
+    sp_template template;
+    sp_privacy privacy;
+    sp_inbox inbox;
+    sp_release_plan plan;
+    int64_t least;
+    sp_stage stage;
+    sp_round_record record;
+} server;
+
+static bool read_options(server *self)
+{
+    static const char *const last_only[] = {"min-clients", "mean", "verify", "epsilon", "delta", "peer"};
+    const sp_args *args = self->args;
+    const sp_template *t = &self->template;
+    sp_error *err = self->err;
+    for (size_t i = 0; i < SP_COUNT(last_only); i++)
+        if (sp_args_has(args, "partial") && sp_args_has(args, last_only[i]))
+            return sp_fail(err, EX_USAGE,
+                           "--%s applies only at the last merge; give it there, not with --partial",
+                           last_only[i]);
+    if (!args->operand_count)
+        return sp_fail(err, EX_USAGE, "there is nothing to sum; name a directory of submissions, or files");
+    self->least = 1;
+    self->inbox = (sp_inbox){t, sp_args_has(args, "key") ? &self->key : NULL};
+    self->plan = (sp_release_plan){&self->inbox, &self->privacy, sp_args_has(args, "mean"),
+                                   sp_args_has(args, "verify")};
+    return sp_args_integer(args, "min-clients", 1, SP_MAX_CLIENTS, &self->least, err) &&
+           (!self->inbox.key || sp_key_load(&self->key, sp_args_get(args, "key"), err)) &&
+           sp_template_load(&self->template, args, err) && sp_privacy_plan(&self->privacy, t, args, err) &&
+           (!self->plan.mean || sp_release_check_mean(t, err)) &&
+           (!self->plan.verified || sp_verify_check_template(t, err));
+}
+
+static bool take_place(server *self)
+{
+    const sp_bundle *expected = &self->template.bundle;
+    sp_header place = {0};
+    bool ok = sp_stage_place(&self->stage, &place);
+    /* Whatever scheme the run has, or none in a rehearsal, submissions are additive shares. */
+    place.sharing = SP_ADDITIVE;
+    sp_session_adopt(&self->stage.session, &place);
+    for (size_t i = 0; ok && sp_run_current().strict && !self->plan.verified && i < expected->count; i++)
+        ok = expected->items[i].header.terms.modulus ||
+             sp_fail(self->err, EX_DATAERR,
+                     "the sum's range rests on the clients' word, which --strict refuses; add --verify");
+    for (size_t i = 0; ok && i < self->args->operand_count; i++)
+        ok = sp_stage_check_input(&self->stage, self->args->operands[i]);
+    return ok && (!(self->plan.mean || self->plan.verified) || sp_session_open_stock(&self->stage.session));
+}
+
+/* The channel's name follows from the round alone, so that other differences are named at once. */
+static bool meet(server *self)
+{
+    const double shaping[] = {self->plan.mean, self->privacy.epsilon, self->privacy.delta};
+    sp_agreement agreement = {.has_inputs = false};
+    uint8_t unused_id[SP_ID_BYTES];
+    sp_digest digest;
+    sp_digest_start(&digest, "fedsum");
+    sp_digest_text(&digest, self->template.round);
+    sp_digest_finish(&digest, agreement.lineage, SP_ID_BYTES);
+    sp_digest_start(&digest, "fedsum result");
+    sp_digest_bytes(&digest, self->template.digest, SP_ID_BYTES);
+    sp_digest_bytes(&digest, shaping, sizeof shaping);
+    sp_digest_finish(&digest, self->record.method, SP_ID_BYTES);
+    sp_digest_start(&digest, "fedsum method");
+    sp_digest_bytes(&digest, self->record.method, SP_ID_BYTES);
+    sp_digest_number(&digest, self->least);
+    sp_digest_number(&digest, self->plan.verified);
+    sp_digest_finish(&digest, agreement.method, SP_ID_BYTES);
+    if (sp_session_agree(&self->stage.session, &agreement, unused_id))
+        return true;
+    if (self->err->status == EX_PROTOCOL && !self->err->consequence)
+        sp_error_prefix(self->err, "the servers need the same template and options");
+    return false;
+}
+
+static bool check_cohort(const server *self)
+{
+    return self->inbox.count >= (size_t)self->least ||
+           sp_fail(
+               self->err, EX_DATAERR,
+               "only %zu submissions are sound at every server, and the least is %zu; wait for more clients",
+               self->inbox.count, (size_t)self->least);
+}
+
+/* The result's id derives from the cohort, so shares of two different ones are never added up. */
+static bool release(server *self)
+{
+    sp_session *session = &self->stage.session;
+    sp_round_record *record = &self->record;
+    sp_seed seed = {SP_CHACHA20};
+    sp_agreement agreement = {.has_inputs = true};
+    uint8_t id[SP_ID_BYTES];
+    sp_digest digest;
+    sp_cohort_digest(&self->inbox, record->cohort);
+    sp_digest_start(&digest, "share of the sum");
+    sp_digest_bytes(&digest, self->inbox.sum, self->template.row_bytes);
+    sp_digest_finish(&digest, record->sum, SP_ID_BYTES);
+    randombytes_buf(record->seed, sizeof record->seed);
+    memcpy(agreement.lineage, record->cohort, SP_ID_BYTES);
+    bool ok = sp_session_agree(session, &agreement, id) &&
+              sp_release_prepare(&self->plan, &session->context) &&
+              (!self->template.round || sp_round_commit(session, self->template.round, record));
+    memcpy(seed.bytes, record->seed, sizeof seed.bytes);
+    ok = ok && sp_release_write(&self->plan, &self->stage, &seed, id);
+    sodium_memzero(&seed, sizeof seed);
+    return ok;
+}
+
+static bool sum_together(server *self)
+{
+    sp_session *session = &self->stage.session;
+    const bool verify = self->plan.verified;
+    const bool ok = sp_stage_open(&self->stage, "fedsum", NULL, self->args, self->err) && take_place(self) &&
+                    sp_inbox_fill(&self->inbox, self->args, self->err) && meet(self) &&
+                    sp_cohort_agree(&session->context, &self->inbox, !verify) && check_cohort(self) &&
+                    (!verify || (sp_verify(session, &self->inbox) && check_cohort(self))) && release(self);
+    return sp_stage_close(&self->stage) && ok;
+}
+
+bool sp_aggregate(const sp_args *args, sp_error *err)
+{
+    server *self = calloc(1, sizeof *self);
+    if (!self)
+        return sp_fail_memory(err);
+    self->args = args;
+    self->err = err;
+    const bool ok = read_options(self) &&
+                    (sp_args_has(args, "partial")
+                         ? sp_inbox_fill(&self->inbox, args, err) && sp_partial_write(&self->inbox, args, err)
+                         : sum_together(self));
+    if (ok && self->inbox.refused)
+        sp_notice("%zu submissions summed, %zu files left out", self->inbox.count, self->inbox.refused);
+    sp_bundle_free(&self->plan.out);
+    sp_inbox_free(&self->inbox);
+    sp_bundle_free(&self->template.bundle);
+    sodium_memzero(self, sizeof *self);
+    free(self);
+    return ok;
+}

@@ -1,0 +1,145 @@
+#include "fed/template.h"
+
+#include <string.h>
+
+#include "ops/lineage.h"
+#include "ops/modular.h"
+#include "ops/share.h"
+
+static bool check_tensor(sp_template *t, const sp_item *item, sp_error *err)
+{
+    const sp_header *header = &item->header;
+    const sp_role role = header->terms.role;
+    if ((header->type.kind != SP_FIXED && header->type.kind != SP_INT) ||
+        sp_type_ring(header->type) != t->ring)
+        return sp_fail(
+            err, EX_DATAERR,
+            "the template's '%s' is not numbers in the ring of the others; pass it through fpencode",
+            header->name);
+    const bool is_branch =
+        role == SP_ROLE_LEVEL && item > t->bundle.items && item[-1].header.terms.role == role;
+    if ((role == SP_ROLE_WEIGHT && (t->weight || item->count != 1)) || role == SP_ROLE_PARTIAL ||
+        (role == SP_ROLE_LEVEL &&
+         (!item->count || (is_branch ? item->count % item[-1].count : item->count - 1))))
+        return sp_fail(err, EX_DATAERR,
+                       "the template's '%s' does not fit its role; make the template as a client would",
+                       header->name);
+    t->weight = role == SP_ROLE_WEIGHT ? item : t->weight;
+    return true;
+}
+
+static void take_digest(sp_template *t)
+{
+    sp_digest digest;
+    sp_digest_start(&digest, "template");
+    sp_digest_text(&digest, t->round);
+    for (size_t i = 0; i < t->bundle.count; i++) {
+        const sp_header *header = &t->bundle.items[i].header;
+        const sp_terms *terms = &header->terms;
+        const sp_int numbers[] = {terms->role,      terms->bounds.known, terms->bounds.lo,
+                                  terms->bounds.hi, terms->norm,         terms->bins};
+        sp_digest_text(&digest, header->name);
+        sp_lineage_add_header(&digest, header);
+        sp_digest_bytes(&digest, numbers, sizeof numbers);
+        sp_digest_text(&digest, terms->domain);
+    }
+    sp_digest_finish(&digest, t->digest, sizeof t->digest);
+}
+
+bool sp_template_load(sp_template *t, const sp_args *args, sp_error *err)
+{
+    const char *path = sp_args_get(args, "expect");
+    if (!path)
+        return sp_fail(err, EX_USAGE,
+                       "there is no template; give --expect what a client would share, made from dummy data");
+    if (!sp_share_label(args, "round", &t->round, err) || !sp_bundle_read_public(&t->bundle, path, err))
+        return false;
+    if (!t->bundle.elements)
+        return sp_fail(err, EX_DATAERR,
+                       "the template holds no values; make it from dummy data of the right shape");
+    t->ring = sp_ring_of(t->bundle.items[0].header.type.ring);
+    t->row_bytes = t->bundle.elements * t->ring->size;
+    for (size_t i = 0, offset = 0; i < t->bundle.count; offset += t->bundle.items[i++].count) {
+        t->offsets[i] = offset;
+        if (!check_tensor(t, &t->bundle.items[i], err))
+            return false;
+    }
+    take_digest(t);
+    return true;
+}
+
+bool sp_same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool same_range(sp_range a, sp_range b)
+{
+    return a.known == b.known && (!a.known || (a.lo == b.lo && a.hi == b.hi));
+}
+
+static bool same_column(const sp_column *a, const sp_column *b)
+{
+    bool same =
+        sp_same_text(a->name, b->name) && same_range(a->range, b->range) && a->label_count == b->label_count;
+    for (size_t i = 0; same && i < a->label_count; i++)
+        same = sp_same_text(a->labels[i], b->labels[i]);
+    return same;
+}
+
+const char *sp_template_difference(const sp_item *expected, const sp_header *header)
+{
+    const sp_header *want = &expected->header;
+    const sp_terms *terms = &header->terms;
+    sp_shape shape = header->shape;
+    if (sp_shape_is_open(&shape))
+        shape.dim[0] = want->shape.dim[0];
+    if (memcmp(&header->type, &want->type, sizeof want->type) != 0 || terms->role != want->terms.role)
+        return "type";
+    if (!sp_shape_equal(&shape, &want->shape))
+        return "shape";
+    if (!same_range(header->range, want->range) || !same_range(terms->bounds, want->terms.bounds) ||
+        terms->modulus != want->terms.modulus || terms->norm != want->terms.norm ||
+        terms->bins != want->terms.bins || !sp_same_text(terms->domain, want->terms.domain))
+        return "bounds";
+    /* Columns that say nothing are as good as none, so a client may start from text or from .npy. */
+    static const sp_column blank;
+    const size_t columns = SP_MAX(sp_header_column_count(header), sp_header_column_count(want));
+    bool same = true;
+    for (size_t i = 0; same && i < columns; i++)
+        same = same_column(header->columns ? &header->columns[i] : &blank,
+                           want->columns ? &want->columns[i] : &blank);
+    return same ? NULL : "columns";
+}
+
+void sp_template_add(const sp_template *t, uint8_t *sum, const uint8_t *row, bool subtract)
+{
+    for (size_t i = 0; i < t->bundle.count; i++) {
+        const sp_item *item = &t->bundle.items[i];
+        const size_t at = t->offsets[i] * t->ring->size;
+        if (item->header.terms.modulus)
+            sp_modular_add((uint64_t *)(sum + at), (const int64_t *)(row + at), item->count,
+                           item->header.terms.modulus, subtract);
+        else
+            (subtract ? t->ring->sub : t->ring->add)(sum + at, sum + at, row + at, item->count);
+    }
+}
+
+bool sp_template_need_bounds(const sp_template *t, const char *option, sp_error *err)
+{
+    for (size_t i = 0; i < t->bundle.count; i++) {
+        const sp_header *header = &t->bundle.items[i].header;
+        if (header->terms.modulus)
+            return sp_fail(err, EX_DATAERR,
+                           "%s cannot bound '%s', since every residue is a legal value; drop it, or clip "
+                           "with fedclip --bounds",
+                           option, header->name);
+        if (!header->range.known ||
+            (t->weight && header->terms.role == SP_ROLE_VALUE && !header->terms.bounds.known))
+            return sp_fail(
+                err, EX_DATAERR,
+                "%s needs bounds on '%s'; have the clients and the template use fedclip --bounds or --norm",
+                option, header->name);
+    }
+    return true;
+}

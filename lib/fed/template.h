@@ -1,0 +1,28 @@
+/* What every submission must look like. A submission's elements lie in one row, in the template's order. */
+#ifndef SP_FED_TEMPLATE_H
+#define SP_FED_TEMPLATE_H
+
+#include "fed/bundle.h"
+
+typedef struct {
+    sp_bundle bundle;
+    const sp_ring *ring;
+    size_t offsets[SP_MAX_BUNDLED]; /* of each tensor in a row */
+    size_t row_bytes;
+    const sp_item *weight; /* NULL if the values are not weighted */
+    const char *round;     /* that submissions must be labelled with, or NULL for none */
+    uint8_t digest[SP_ID_BYTES];
+} sp_template;
+
+/* Reads --expect and --round. Start it zeroed, and always free its bundle. */
+SP_CHECKED bool sp_template_load(sp_template *t, const sp_args *args, sp_error *err);
+/* NULL is the same only as NULL. */
+bool sp_same_text(const char *a, const char *b);
+/* How a share's header differs from this tensor of the template, as a noun; NULL if it does not. */
+const char *sp_template_difference(const sp_item *expected, const sp_header *header);
+/* sum += row, or with `subtract` sum -= row, each tensor in its own ring or modulus. */
+void sp_template_add(const sp_template *t, uint8_t *sum, const uint8_t *row, bool subtract);
+/* Refuses, naming the option, unless every tensor has bounds and none a modulus. */
+SP_CHECKED bool sp_template_need_bounds(const sp_template *t, const char *option, sp_error *err);
+
+#endif

@@ -1,0 +1,13 @@
+/* Checks submissions against the template in secret, and opens one bit for each. */
+#ifndef SP_FED_VERIFY_H
+#define SP_FED_VERIFY_H
+
+#include "fed/inbox.h"
+#include "scheme/session.h"
+
+/* Refuses a template whose bounds cannot be checked. */
+SP_CHECKED bool sp_verify_check_template(const sp_template *t, sp_error *err);
+/* Leaves out the cheats, and makes the sum afresh from the very elements that passed. */
+SP_CHECKED bool sp_verify(sp_session *session, sp_inbox *inbox);
+
+#endif

@@ -1,0 +1,172 @@
+#!/usr/bin/env bats
+# fedclip, fedhist, fedsketch, fedquantile and fedstate. Sums have the values that TensorFlow Federated gives.
+# shellcheck disable=SC2154 # bats sets stderr
+
+load helpers
+load python
+load fed
+
+@test "a sum by bit width or largest input refuses what is outside, and does not wrap" {
+    same "$(total 'fpencode --int | fedclip --bitwidth 2' 3 3 3 0)" 9
+    same "$(total 'fpencode --int --range 0:5' 5 5 1)" 11
+    for value in 4 -1; do refuses 65 'more than 2 bits' fedclip --bitwidth 2 <(echo $value | fpencode --int); done
+    refuses 65 'fpencode --int' fedclip --bitwidth 2 <(echo 1 | fpencode)
+}
+
+@test "a modular sum, plain and symmetric" {
+    same "$(total 'fpencode --int | fedclip --modular 0:8' 1 2 3 4)" 2
+    same "$(total 'fpencode --int | fedclip --modular -7:8' 1 2 3 4)" -5
+    same "$(total 'fpencode --int | fedclip --modular 0:22' -1 7)" 6
+    export SERVERS=5
+    same "$(total 'fpencode --int --ring 128 | fedclip --modular 0:4611686018427387904' -1 -2)" 4611686018427387901
+    same "$(total 'fpencode --int | fedclip --modular 0:4611686018427387903' -1 -2)" 4611686018427387900
+    same "$(reveal in?/c1 | fpdecode)" 4611686018427387902
+}
+
+@test "modular clipping wraps before and after the sum" {
+    same "$(rows 20 5 -15 10 | fpencode --int | fedclip --modular -5:10 | fpdecode | paste -sd ' ')" '5 5 0 -5'
+    same "$(total 'fpencode --int | fedclip --modular -2:2' -3 3 5)" 1
+    refuses 64 'from 2 to 2^62' fedclip --modular -1:4611686018427387904 <(echo 1 | fpencode --int)
+}
+
+@test "modular shares are uniform residues, so no carry shows" {
+    python_check fed residues
+}
+
+@test "operations refuse a modular share, and drop the claims of a public contribution" {
+    clients 'fpencode --int | fedclip --modular 0:8' 1
+    refuses 65 'share modulo 8' addshares in0/c1 1
+    refuses 65 'only additively' share --scheme replicated a b c <template
+    refuses 65 'only additively' partyrun --local 2 share --from 0 -o 'x{party}' -- cat template
+    contains "$(tensorinfo --json in0/c1)" '"modulus":8'
+    echo 1 | fpencode | fedclip --norm 2 >clipped
+    contains "$(tensorinfo clipped)" 'norm 2'
+    same "$(mulbeaver clipped 100 | tensorinfo | grep -c 'norm 2')" 0
+}
+
+@test "a clipped sum counts the clients beyond each bound, and reports the bounds" {
+    clients 'fpencode --int | fedclip --bounds -1:1' -2 -1 0 1 2 3 && serve
+    same "$(got value clipped_high clipped_low lower_bound upper_bound clients)" '1 2 1 -1 1 6'
+    clients 'fpencode | fedclip --bounds -2:2' -2.5 -0.5 0 1 1.5 3.5 && serve
+    same "$(got value clipped_high clipped_low)" '2 1 1'
+    clients 'fpencode | fedclip --bounds 0:1' '5 5 -5' '0 1 1' && serve
+    same "$(got value clipped_high clipped_low)" '1 2 1 1 1'
+}
+
+@test "--norm scales all the layers together, and leaves a short vector alone" {
+    echo 3 | fpencode --name a -o a && echo -4 | fpencode --name b -o b
+    fedclip --norm 2.5 a b >sum0 && same "$(got a b clipped_norm)" '1.5 -2 1'
+    fedclip --norm 5 a b >sum0 && same "$(got a b clipped_norm)" '3 -4 0'
+    refuses 64 'outside the bounds' fedclip --norm 5 --bounds 1:2 a
+    refuses 65 "called 'a'" fedclip --norm 5 a a
+    refuses 64 'raise --max-weight' fedclip --norm 5 --weight 10001 a
+}
+
+@test "no header follows from a client's data, even after an operation has found its range" {
+    fedquantile init --estimate 2 --quantile 0.5 --rate 1 >bound
+    headers() { echo "$1" | fpencode | addshares 1 | fedclip "${@:2}" --weight "$1" | tensorinfo --json; }
+    same "$(headers 1 --bounds 0:9)" "$(headers 77 --bounds 0:9)"
+    same "$(headers 1 --norm 9 --adaptive bound)" "$(headers 77 --norm 9 --adaptive bound)"
+    same "$(headers 1)" "$(headers 77)"
+}
+
+@test "an adaptive bound moves by exp(-rate (b - q))" {
+    fedquantile init --estimate 3.14159 --quantile 0.61803 --rate 2.71828 >bound
+    clients 'fpencode | fedclip --adaptive bound' 4 -5 && serve
+    same "$(got value at_or_under upper_bound)" '0 0 3.14159'
+    fedquantile next bound sum0 | fedquantile report | fpencode --ring 128 | tensorcmp --relative 1e-6 16.856016
+    fedquantile init --estimate 2 --quantile 0.25 --rate 2 >bound
+    clients 'fpencode | fedclip --norm 100 --adaptive bound' '2 0' '2 2' && serve
+    same "$(got at_or_under norm_bound) $(fedquantile next bound <sum0 | fedquantile report)" '1 2 1.2130613'
+    refuses 64 'never moves' fedquantile init --estimate 0 --quantile 0.5 --rate 1
+    refuses 65 "lacks 'at_or_under'" fedquantile next bound bound
+    refuses 65 'no adaptive bound' fedquantile report sum0
+}
+
+@test "a lower bound moves down when too many clients are under it, whatever its sign" {
+    fedquantile init --estimate 8 --quantile 1 --rate 1 >upper
+    for case in '-1 -2.7182818' '2 0.73575888'; do
+        fedquantile init --estimate "${case% *}" --quantile 0 --rate 1 --lower >lower
+        clients 'fpencode | fedclip --adaptive lower --adaptive upper' '-3 9' && serve
+        same "$(got value at_or_under_lower at_or_under)" "${case% *} 8 1 0"
+        same "$(fedquantile next lower sum0 | fedquantile report)" "${case#* }"
+    done
+    refuses 64 'needs an upper' fedclip --adaptive lower <(echo 1 | fpencode)
+}
+
+@test "a hierarchical histogram, and its queries" {
+    clients 'fpencode | fedhist encode --bounds 1:5 --bins 4' '1 2 3 4' '1 1 3 3 5 0.99' && serve --verify
+    same "$(got level0 level1 level2)" '8 4 4 3 1 3 1'
+    same "$(fedhist query --between 2:4 sum0) $(fedhist query --between -9:9 sum0)" '4 8'
+    same "$(for q in 0 0.5 0.6875 1; do fedhist query --quantile $q sum0; done | paste -sd ' ')" '1 3 3.5 5'
+    same "$(fedhist query --plot sum0 | awk '{ print $1, $2, $3, length($4) }')" "$(rows '[1, 2) 3 62' '[2, 3) 1 21' '[3, 4) 3 62' '[4, 5) 1 21')"
+    refuses 64 'edges, 2 or 3' fedhist query --between 2.5:4 sum0
+    refuses 64 'takes no --bins' fedhist query --bins 2 sum0
+    refuses 65 'not a histogram' fedhist query <(echo 1 | fpencode)
+}
+
+@test "a tree is padded, a value on an edge goes above it, and records are limited" {
+    seq 0 0.1 1 | fpencode | fedhist encode --bounds 0:1 --bins 10 --arity 4 >sum0
+    same "$(got level1 level2)" '4 4 2 0 1 1 1 1 1 1 1 1 1 1 0 0 0 0 0 0'
+    rows 0 0 0 1 | fpencode | fedhist encode --bounds 0:2 --bins 2 --distinct >sum0
+    same "$(got level0 level1)" '2 1 1'
+    seq 0 1999 | fpencode --int | fedhist encode --bounds 0:2000 --bins 2 --max-records 1000 >sum0
+    same "$(got level0)" 1000
+    # Nine standard deviations.
+    tensorcut --name level1 sum0 | tensorcmp --tolerance 100 500
+    refuses 65 'one column' fedhist encode --bounds 0:2 --bins 2 <(echo 1,1 | fpencode)
+}
+
+@test "a noisy tree is made consistent by least squares" {
+    python_check fed consistency
+}
+
+@test "heavy hitters: strings, their clients and their counts" {
+    clients 'fedsketch encode --capacity 20' 'pear pear fig' 'fig plum pear' 'fig fig fig fig' '' && serve
+    run --separate-stderr fedsketch decode sum0
+    same "$output" "$(rows string,clients,count fig,3,6 pear,2,3 plum,1,1)"
+    contains "$stderr" '3 strings decoded, 0 occurrences not decoded'
+    same "$(fedsketch decode --min-clients 2 sum0 | tail -n +2) $(got clients)" "$(rows fig,3,6 'pear,2,3 4')"
+    same "$(fedsketch decode --top 1 sum0 | tail -n +2)" fig,3,6
+}
+
+@test "strings are cut between characters, and stay text" {
+    strings() { fedsketch encode --max-bytes 5 | fedsketch decode | tail -n +2; }
+    same "$(printf '\xef\xbb\xbfab\r\nnaïve\néééé\n日本語\n%0999d' 0 | strings)" "$(rows 00000,1,1 ab,1,1 naïv,1,1 éé,1,1 日,1,1)"
+    same "$(printf '=a()\na,"b\n\e[2J\n' | strings)" "$(rows '\x1b[2J,1,1' "'=a(),1,1" '"a,""b",1,1')"
+    refuses 65 'line 2 is not UTF-8' fedsketch encode <(printf 'a\n\xff\n')
+}
+
+@test "a sketch holds its capacity, and beyond it says how much was lost" {
+    same "$(seq 5000 | fedsketch encode --capacity 5000 | fedsketch decode | tail -n +2 | sort -n)" "$(seq -f %g,1,1 5000)"
+    seq 400 | fedsketch encode --capacity 100 | fedsketch decode >found 2>report
+    decoded=$(($(wc -l <found) - 1))
+    ((decoded < 400))
+    contains "$(<report)" "$decoded strings decoded, $((400 - decoded)) occurrences not decoded; have"
+}
+
+@test "a state counts its rounds, and keeps its type" {
+    start=$(date +%s)
+    echo 1 | fpencode --name x | fedstate sum0
+    for _ in 1 2; do tensorcut --name x sum0 | mulbeaver 3 | fedstate sum0; done
+    same "$(got x round)" '9 2'
+    (($(got timestamp) >= start && $(got timestamp) <= $(date +%s)))
+    cp sum0 before
+    refuses 65 "'x' was public 1x1 fixed" fedstate sum0 < <(rows 1 2 | fpencode --name x)
+    refuses 65 'type has changed' fedstate sum0 < <(echo 1 | fpencode --int --name x)
+    refuses 65 'is absent' fedstate sum0 </dev/null
+    refuses 65 'cut short' fedstate sum0 < <(head -c -1 before)
+    cmp sum0 before
+    fedstate sum0 <before && same "$(got x round)" '9 3'
+}
+
+@test "a state may be empty, made of parts, or a share" {
+    fedstate sum0 </dev/null && fedstate sum0 </dev/null
+    same "$(got round)" 1
+    echo 7 | fpencode --name x | share x0 x1
+    fedstate both <(fedquantile init --estimate 4 --quantile 0.5 --rate 1) <(reveal x0 x1)
+    same "$(fedquantile report both) $(fpdecode --name x both)" '4 7'
+    fedstate secret <x0
+    same "$(stat -c %a secret) $(tensorcut --name x secret | reveal - <(tensorcut --name x x1) | fpdecode)" '600 7'
+    refuses 65 'not written by fedstate' fedstate x0 <x1
+}

@@ -1,0 +1,60 @@
+#!/usr/bin/env bats
+# The examples of aggregation, and its benchmark.
+
+load helpers
+load links
+load fed
+
+EXAMPLES=$ROOT/scripts/examples
+
+@test "heavy-hitters finds the words that sort and uniq find" {
+    pages=("$ROOT"/man/fed*.1)
+    expected=$(cat "${pages[@]}" | LC_ALL=C tr -cs A-Za-z '\n' | tr '[:upper:]' '[:lower:]' | sort | uniq -c | sort -rn |
+        awk 'NR <= 3 { print $2 "," $1 }' | sort)
+    same "$("$EXAMPLES/heavy-hitters" "${pages[@]}" | awk -F, 'NR > 1 && NR <= 4 { print $1 "," $3 }' | sort)" "$expected"
+}
+
+@test "earnings-histogram plots 16 bins, with a median near the true 18" {
+    "$EXAMPLES/earnings-histogram" >report
+    same "$(grep -c '^\[' report)" 16
+    # Moving it by 6 would take noise of about 50 people, at a scale of 2.7.
+    sed -n 's/^median //p' report | fpencode | tensorcmp --tolerance 6 18
+}
+
+@test "federated-averaging comes close to central training, and a kill changes nothing" {
+    "$EXAMPLES/federated-averaging" whole >report
+    same "$(grep -c '^round' report)" 20
+    tail -1 report | awk '{ exit !($3 + 0 > 0.85 && $3 + 0.01 > $5) }'
+    "$EXAMPLES/federated-averaging" short 4 >/dev/null
+    start killed setsid "$EXAMPLES/federated-averaging" resumed 1000
+    # A recorded round must be finished from the same submissions.
+    until [ "$(find resumed/records -name '*.1' 2>/dev/null | wc -l)" -ge 2 ]; do running "${JOBS[killed]}"; done
+    kill -KILL -- "-${JOBS[killed]}"
+    ends killed 137
+    rounds=$(($(fpdecode --name round resumed/state) + 3))
+    "$EXAMPLES/federated-averaging" resumed "$rounds" >/dev/null
+    "$EXAMPLES/federated-averaging" short "$rounds" >/dev/null
+    tensorcmp short/model resumed/model
+    same "$(fedquantile report resumed/state)" "$(grep "^round $rounds:" report | cut -d ' ' -f 4)"
+}
+
+@test "parallel-sum merges the partial sums of workers here, and over ssh" {
+    ROUND=r clients 'fpencode | fedclip --bounds 0:99' {1..12}
+    rm in1/c12
+    cp in0/c1 "in0/a copy; \$(false) {}"
+    ssh-keygen -q -t ed25519 -N '' -f user-key
+    port=$(free_port)
+    start_sshd 127.0.0.1 "$port" "$PWD/user-key.pub"
+    echo "2/ssh -F $PWD/ssh_config -i $PWD/user-key -p $port 127.0.0.1" >login0
+    echo 3/: >login1
+    # shellcheck disable=SC2016 # expanded by each party
+    PARALLEL_HOME=$PWD partyrun --local 2 bash -o pipefail -c \
+        '"$0" template in{party} --sshlogin "$(<login{party})" --max-args 5 -- --round r --min-clients 11 | reveal' \
+        "$EXAMPLES/parallel-sum" >sum0
+    same "$(got value clients)" '66 11'
+    (($(grep -c 'Accepted publickey' sshd.err) >= 3))
+}
+
+@test "the benchmark of aggregation runs" {
+    contains "$(TMPDIR=$PWD VALUES=50 SHAREPIPE_BUILD=$BUILD "$ROOT/scripts/bench/aggregate" 200)" '200      188'
+}

@@ -1,0 +1,247 @@
+#!/usr/bin/env bats
+# fedsum, and the options of share that make submissions.
+# shellcheck disable=SC2016,SC2154 # parties expand their own scripts; bats sets stderr
+
+load helpers
+load links
+load python
+load fed
+
+PLAIN='fpencode | fedclip --bounds -100:100'
+
+@test "10, 20 and 30, of which one server misses the third, are 30 from 2 clients at all servers" {
+    for SERVERS in 2 3; do
+        clients "$PLAIN" 10 20 30
+        rm in1/c3
+        serve 2>report
+        same "$(got value clients)" '30 2'
+        cmp sum0 "sum$((SERVERS - 1))"
+        contains "$(<report)" 'left out: in0/c3 has no sound counterpart at server 1'
+        [ -f in0/c3 ]
+    done
+}
+
+@test "every kind of bad submission is left out everywhere, reported and kept" {
+    clients "$PLAIN" 1 2 4 8 16 32
+    truncate -s -3 in0/c3
+    printf x | dd of=in1/c4 bs=1 seek=150 conv=notrunc status=none
+    mv in0/c5 swap && mv in1/c5 in0/c5 && mv swap in1/c5
+    cp in0/c6 in0/copy
+    echo 64 | fpencode | fedclip --bounds -999:999 | submit wide
+    rows 1 1 | fpencode | fedclip --bounds -100:100 | submit long
+    echo 1 | fpencode --int | fedclip --bounds -100:100 | submit whole
+    rows pay 1 | fpencode | fedclip --bounds -100:100 | submit named
+    tensorcut --name value template | submit bare
+    submit later --round tomorrow <template
+    share --scheme replicated in0/triple in1/triple /dev/null <template
+    cp template in0/public && echo hello >in0/text && touch in0/empty && mkfifo in0/fifo && mkdir in0/folder
+    before=$(find in? | sort)
+    serve 2>report
+    same "$(got value clients)" '35 3'
+    for part in 'c3 is cut' 'in1/c4' 'c5 is a share for another server' 'copy is a duplicate' 'wide is unlike the template in the bounds' \
+        'long is unlike the template in the shape' 'whole is unlike the template in the type' 'named is unlike the template in the columns' \
+        'bare is unlike' "later is for another round, 'tomorrow'" 'triple is replicated' 'public is public' 'text is not a tensor' \
+        'empty is empty' 'fifo is not a regular file' 'folder is not a regular file'; do
+        contains "$(<report)" "$part"
+    done
+    same "$(find in? | sort)" "$before"
+}
+
+@test "a client counts once, whatever its files are called and however often it sends" {
+    clients "$PLAIN" 5
+    for name in a b c; do submit "$name" --client ann <template; done
+    submit d --client bob <template
+    mv in1/d in1/renamed
+    serve 2>report
+    same "$(got value clients)" '15 3'
+    contains "$(<report)" "another submission has its client's name"
+    contains "$(tensorinfo in0/a)" 'client ann'
+}
+
+@test "files, pipes and compressed files are submissions too" {
+    clients "$PLAIN" 1 2 4
+    echo 8 | eval "$PLAIN" | submit c4 -z
+    rm in1/c2
+    partyrun --local 2 bash -c 'cd in{party} && fedsum --expect ../template c1 <(cat c2) - c4 <c3 | reveal' >sum0
+    same "$(got value clients)" '13 3'
+}
+
+@test "--min-clients refuses a small cohort, and nothing is written" {
+    clients "$PLAIN" 1 2 3
+    serve --min-clients 3
+    rm in0/c1 sum?
+    refuses 65 'only 2 submissions are sound at every server' serve --min-clients 3
+    [ ! -e sum0 ]
+}
+
+@test "servers with other templates or options stop, and shares of two runs do not open" {
+    clients "$PLAIN" 1 2 3
+    cp template template0 && echo 0 | fpencode | fedclip --bounds 0:9 >template1
+    refuses 76 'same template and options' partyrun --local 2 fedsum --expect 'template{party}' 'in{party}' -o 'x{party}'
+    refuses 76 'same template and options' partyrun --local 2 fedsum --expect template --min-clients '1{party}' 'in{party}' -o 'x{party}'
+    partyrun --local 2 fedsum --expect template 'in{party}' -o 'all{party}'
+    rm in0/c1
+    partyrun --local 2 fedsum --expect template 'in{party}' -o 'most{party}'
+    same "$(reveal all0 all1 | fpdecode --name value)" 6
+    refuses 65 'different sharings' reveal all0 most1 -o mixed
+}
+
+@test "layers are summed by name, in any order, in either ring" {
+    for ring in 64 128; do
+        rm -rf in?
+        rows 1,2 3,4 | fpencode --ring $ring --name dense -o dense
+        echo 0.5 | fpencode --ring $ring --name bias -o bias
+        fedclip --bounds -3:3 dense bias | tee template | submit one
+        fedclip --bounds -3:3 bias dense | submit two
+        serve --verify
+        same "$(got dense bias clipped_high)" '2,4 6,6 1 2'
+        same "$(tensorcut --name bias sum0 | fpdecode)" 1
+    done
+}
+
+@test "a long table, whose header does not count its rows, is checked against the template's length" {
+    seq 200000 | fpencode --int --range 0:999999 | tee template | submit right
+    seq 200001 | fpencode --int --range 0:999999 | submit long
+    seq 199999 | fpencode --int --range 0:999999 | submit short
+    serve --verify 2>report
+    tensorcut --name value sum0 | tensorcmp template
+    same "$(grep -c 'in0/.* in the shape' report)" 2
+}
+
+@test "a sum that could overflow is refused, and an unverified range is only assumed" {
+    clients 'fpencode --int | fedclip --bitwidth 61' 1 1 1
+    refuses 65 'could overflow' serve
+    clients "$PLAIN" 1 2
+    serve && contains "$(tensorinfo sum0 | head -1)" ', assumed range -200:200'
+    serve --verify && contains "$(tensorinfo sum0 | head -1)" ', range -200:200'
+    refuses 65 'add --verify' partyrun --local 2 --strict fedsum --expect template 'in{party}' -o 'x{party}'
+}
+
+@test "--mean weighs each client, and does not release the total weight" {
+    rows 1 -10 | fpencode | fedclip --bounds -10:10 --weight 1 | tee template | submit a
+    rows 5 2 | fpencode | fedclip --bounds -10:10 --weight 3 | submit b
+    serve
+    same "$(got value weight)" '16 -4 4'
+    serve --mean --verify
+    same "$(got value clients upper_bound)" '4 -1 2 10'
+    refuses 65 "no tensor named 'weight'" fpdecode --name weight sum0
+    clients 'fpencode | fedclip --bounds 0:9 --weight 0' 5 6
+    serve --mean && same "$(got value)" 0
+    clients 'fpencode --int' 1 2 2 2
+    serve --mean && same "$(got value)" 1.75
+    clients 'fpencode --int | fedclip --bounds 0:999999 --weight 7' 999999 999998
+    serve --mean && same "$(got value)" 999998.5
+}
+
+@test "--verify drops each kind of cheat, and keeps honest clients on the bounds" {
+    python_check fed cheats
+}
+
+@test "--verify works from a triple file, and refuses what it cannot bound" {
+    clients "$PLAIN" 1 2
+    material=$(partyrun --local 2 --stats fedsum --expect template --verify 'in{party}' -o 'x{party}' 2>&1 | sed -n 's/.*material: //p' | tail -1)
+    triplegen --kind "$material" t0 t1
+    partyrun --local 2 --triples 't{party}' fedsum --expect template --verify 'in{party}' -o 'y{party}'
+    same "$(reveal y0 y1 | fpdecode --name value)" 3
+    clients fpencode 1
+    refuses 65 'needs bounds' serve --verify
+    clients 'fpencode --int | fedclip --modular 0:8' 1
+    refuses 65 'every residue' serve --verify
+    refuses 65 'no mean' serve --mean
+}
+
+@test "sealed shares open only with their server's key, over a real link too" {
+    make_roster alice bob
+    clients "$PLAIN" 0 && rm in?/*
+    for value in 1 2 4; do echo $value | eval "$PLAIN" | submit c$value --seal roster --client "name$value"; done
+    not grep -q 'name1\|clipped' in0/c1 in1/c1
+    refuses 65 'sealed share' reveal in0/c1 in1/c1 -o opened
+    refuses 65 'give this server' serve
+    printf xx | dd of=in1/c2 bs=1 seek=99 conv=notrunc status=none
+    cp in0/c1 in1/stray
+    start alice fedsum --expect template --party 0 --key alice.key --peer-key "$(<bob.pub)" --peer "listen:127.0.0.1:$(port_of alice)" in0
+    start bob fedsum --expect template --party 1 --key bob.key --peer-key "$(<alice.pub)" --peer "tcp:127.0.0.1:$(port_of alice)" in1
+    ends bob 0 'stray is damaged or sealed to another key'
+    ends alice 0 '2 submissions summed'
+    same "$(reveal alice.out bob.out | fpdecode --name value)" 5
+    refuses 64 'lists 2 servers' share --seal roster a b c <template
+    refuses 64 additive share --scheme replicated --client me a b c <template
+}
+
+@test "partial sums merge in any order, and count no client twice or at one server only" {
+    clients "$PLAIN" 1 2 4 8 16
+    rm in1/c5
+    fedsum --expect template --partial in0/c[123] >a0
+    fedsum --expect template --partial in0/c[345] >b0
+    fedsum --expect template --partial in1/c4 >a1
+    fedsum --expect template --partial in1/c[12] | fedsum --expect template --partial - in1/c3 >b1
+    for order in 'a{party} b{party}' 'b{party} a{party} a{party}'; do
+        partyrun --local 2 sh -c "fedsum --expect template --min-clients 4 $order | reveal" >sum0
+        same "$(got value clients)" '15 4'
+    done
+    partyrun --local 2 sh -c 'fedsum --expect template --verify --mean a{party} b{party} | reveal' >sum0
+    same "$(got value)" 3.75
+    refuses 65 'different sharings' reveal a0 a1 -o opened
+    refuses 64 'last merge' fedsum --expect template --partial --min-clients 2 in0
+    rm in0/c5
+    refuses 66 'in0/c5 must be read again' partyrun --local 2 fedsum --expect template 'a{party}' 'b{party}' -o 'x{party}'
+}
+
+@test "a partial sum that a client sends, or one for another round, is left out" {
+    clients "$PLAIN" 1 2
+    for party in 0 1; do fedsum --expect template --partial in$party -o part && rm in$party/c2 && mv part in$party; done
+    serve 2>report
+    same "$(got clients)" 1
+    contains "$(<report)" 'partial sum among submissions'
+    contains "$(fedsum --expect template --partial --untrusted in0/* 2>&1 >/dev/null)" '1 submissions summed'
+    contains "$(fedsum --expect template --partial --round r in0/part 2>&1 >/dev/null)" 'another template or round'
+}
+
+@test "a round is released one way: a rerun repeats its noise, and another cohort or budget is refused" {
+    ROUND=monday clients 'fpencode | fedclip --bounds -9:9 --weight 3 --max-weight 4' "$(seq 50)" "$(seq 50)" "$(seq 50)"
+    release=(--round monday --epsilon 100 --delta 1e-6 --mean)
+    serve "${release[@]}" && cp sum0 first
+    serve "${release[@]}" && cmp sum0 first
+    refuses 65 'another template, --mean, --epsilon' serve --round monday
+    mv in1/c3 aside
+    refuses 65 'another set of clients' serve "${release[@]}"
+    # One record is enough to refuse, and the other server then records nothing.
+    rm state/sharepipe/rounds/*.0
+    refuses 65 'another set of clients' serve "${release[@]}"
+    same "$(stat -c %a state/sharepipe/rounds/*)" 600
+    mv aside in1/c3
+    serve "${release[@]}"
+    not cmp -s sum0 first
+    refuses 65 "is for another round, 'monday'" serve
+}
+
+@test "--epsilon needs a round and bounds" {
+    clients "$PLAIN" 1
+    refuses 64 'give --round' serve --epsilon 1
+    refuses 64 'goes with --epsilon' serve --delta 0.01
+    refuses 64 "cannot be '0'" serve --epsilon 0 --round r
+    refuses 65 'is for no round' serve --epsilon 1 --round r
+    clients fpencode 1
+    refuses 65 'needs bounds' serve --epsilon 1 --round r
+}
+
+@test "each server adds the whole noise, of the scale that the bounds call for, to every tensor" {
+    python_check fed noise
+}
+
+@test "the scale follows the norm, the weight and the tree's depth" {
+    scales() { fedsum --expect template --round r --stats "$@" none 2>&1 | sed -n 's/.*scale \([^ ]*\) .*/\1/p' | paste -sd ' ' || true; }
+    # 2 * 3 * 5 * sqrt(4) over 12 parts of 18; then the flag, the weight and the count.
+    rows 0 0 0 0 | fpencode | fedclip --norm 3 --weight 1 --max-weight 5 >template
+    same "$(scales --epsilon 1)" '90 18 22.5 18'
+    # 6 + 12 + 12 over 12 parts of 13.
+    echo 0 | fpencode | fedhist encode --bounds 0:4 --bins 4 --max-records 6 >template
+    same "$(scales --epsilon 0.5)" '65 65 65 26'
+}
+
+@test "1,000 clients, of whom some are lost and some damaged, give the exact sum of the rest" {
+    "$PYTHON" "$ROOT/scripts/bench/clients" 1000 100 . >expected
+    serve 2>report
+    same "$(got clients value)" "$(<expected)"
+    contains "$(<report)" '940 submissions summed'
+}

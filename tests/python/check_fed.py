@@ -1,0 +1,147 @@
+"""Checks of aggregation that need statistics, or submissions that no honest command would write."""
+import math
+import os
+import shutil
+
+import numpy
+
+from harness import load, main, run, same, save
+from stream_format import read, stream, tensor
+
+
+def start(template, servers=2):
+    save("template", template)
+    for party in range(servers):
+        shutil.rmtree(f"in{party}", ignore_errors=True)
+        os.mkdir(f"in{party}")
+
+
+def submit(name, data, options="", servers=2):
+    run(f"share {options} " + " ".join(f"in{party}/{name}" for party in range(servers)), data)
+
+
+def serve(options, servers=2):
+    run(f"partyrun --local {servers} fedsum --expect template {options} in{{party}} -o out{{party}}")
+    opened = run("reveal " + " ".join(f"out{party}" for party in range(servers)))
+    run("fpdecode", opened)
+    return {header["name"]: values for header, values in read(opened)}
+
+
+def forge(template, **changes):
+    return stream(*(tensor(header, changes.get(header["name"], values)) for header, values in read(template)))
+
+
+def judge(template, honest, dishonest):
+    start(template)
+    for index, changes in enumerate(honest + dishonest):
+        submit(index, forge(template, **changes))
+    result = serve("--verify")
+    same(result["clients"], [len(honest)])
+    for name in honest[0]:
+        same(result[name], [sum(column) for column in zip(*(changes[name] for changes in honest))])
+
+
+def values(*rows):
+    return [{"value": row} for row in rows]
+
+
+def cheats():
+    for ring in 64, 128:
+        zeros = run(f"fpencode --int --ring {ring}", b"0\n0\n")
+        top = 2**(ring - 1)
+        extremes = [[x, 0] for x in (top, top - 1, top + 1, top - 3, top + 5, top // 2, 2**32, -2**32)]
+        judge(run("fedclip --bounds -3:5", zeros), values([-3, 5], [0, 1]),
+              values([6, 0], [0, -4], *extremes) + [{"clipped_high": [2]}, {"clipped_low": [-1]}])
+        # The square of 2^(ring / 2) wraps to 0.
+        judge(run("fedclip --norm 5", zeros), values([3, -4], [0, 5]),
+              values([4, 4], [5, 1], [2**(ring // 2), 0]))
+        judge(run("fedclip --bounds -4:9 --norm 10 --weight 1 --max-weight 7", zeros),
+              [{"value": v, "weight": [w]} for v, w in (([63, -28], 7), ([12, 16], 2), ([0, 0], 0))],
+              [{"value": v, "weight": [w]} for v, w in
+               (([0, 0], 8), ([0, 0], -1), ([1, 0], 0), ([19, 0], 2), ([-9, 0], 2), ([13, 16], 2),
+                ([0, 0], top))])
+    # Squares that pass 2^64 although every value is in range.
+    side = 2**32
+    judge(run(f"fedclip --norm {side}", run("fpencode --int", b"0\n0\n")), values([side, 0]),
+          values([side, side], [side, 1]))
+    columns = run("fpencode --int --range a=0:1 --range b=0:9", b"a,b\n0,0\n")
+    judge(run("fpencode --int --name value", columns), values([1, 9]), values([2, 0]))
+    tree = run("fedhist encode --bounds 0:2 --bins 2 --max-records 3", run("fpencode", b"9\n"))
+    judge(tree, [{"level0": [3], "level1": [1, 2]}],
+          [{"level0": [n], "level1": leaves} for n, leaves in
+           ((3, [3, 3]), (2, [1, 0]), (4, [2, 2]), (0, [1, -1]))])
+    # Several batches of clients, and then several slabs of one client.
+    for size in 20000, 150000:
+        ones = [1] * size
+        zeros = run("fpencode --int", b"0\n" * size)
+        judge(run(f"fedclip --bounds -1:1 --norm {math.isqrt(size - 1)}", zeros),
+              values([0] * 999 + ones[999:]) * 2, values([0] * (size - 1) + [2], ones))
+
+
+def assert_fits(samples, support, probabilities):
+    """Pearson's test, at a level that a right sampler fails less than once in 10^8 runs."""
+    expected = len(samples) * probabilities
+    counts = numpy.bincount(numpy.array(samples) - support[0], minlength=len(support))
+    common = expected >= 50
+    pairs = list(zip(counts[common], expected[common]))
+    statistic = sum((seen - wanted)**2 / wanted for seen, wanted in pairs)
+    assert statistic < len(pairs) + 2 * math.sqrt(20 * len(pairs)) + 40, (statistic, len(pairs))
+    rare = expected[~common].sum()
+    assert abs(counts[~common].sum() - rare) <= 7 * math.sqrt(rare) + 10
+
+
+def residues():
+    start(run("fedclip --modular 0:11", run("fpencode --int", b"10\n" * 20000)), 3)
+    submit("a", load("template"), servers=3)
+    submit("b", load("template"), servers=3)
+    same(serve("", 3)["value"], [9] * 20000)
+    for path in "in0/a", "in1/a", "in2/a", "out0", "out1", "out2":
+        header, elements = read(load(path))[0]
+        same((header["modulus"], header["required"]), (11, ["modulus"]))
+        assert_fits(elements, range(11), numpy.full(11, 1 / 11))
+
+
+def noise():
+    # Two clients' vectors are at most 2 apart in Euclidean distance, and 2 sqrt(size) in all.
+    size = 40000
+    template = run("fedclip --norm 1", run("fpencode --int", b"0\n" * size))
+    support = numpy.arange(-2000, 2001)
+    share = 12 / 14
+    for servers, epsilon, delta in (2, 1000, 0), (3, 100, 0), (2, 40, 1e-6), (3, 2, 1e-6):
+        if delta:
+            rho = (math.sqrt(epsilon - math.log(delta)) - math.sqrt(-math.log(delta)))**2
+            weights = numpy.exp(-support**2 * rho * share / 4)
+        else:
+            weights = numpy.exp(-abs(support) * epsilon * share / (2 * math.sqrt(size)))
+        one = total = weights / weights.sum()
+        for _ in range(servers - 1):
+            total = numpy.convolve(total, one, "same")
+        start(template, servers)
+        submit("a", template, f"--round {epsilon}", servers)
+        budget = f"--epsilon {epsilon}" + (f" --delta {delta}" if delta else "")
+        result = serve(f"--round {epsilon} {budget}", servers)
+        assert_fits(result["value"], support, total)
+    # At a scale of many millions, no count comes out as it went in.
+    template = run("fedclip --bounds 0:1 --weight 1", run("fpencode", b"1\n"))
+    start(template)
+    submit("a", template, "--round r")
+    result = serve("--round r --epsilon 0.000001")
+    truths = {"value": 65536, "clipped_high": 0, "clipped_low": 0, "weight": 1, "clients": 1}
+    for name, truth in truths.items():
+        assert result[name] != [truth], name
+    same(result["upper_bound"], [65536])
+
+
+def consistency():
+    bins, arity = 7, 3
+    template = run(f"fedhist encode --bounds 0:{bins} --bins {bins} --arity {arity}", run("fpencode", b"0\n"))
+    random = numpy.random.default_rng(1)
+    levels = {f"level{depth}": random.integers(-20, 90, arity**depth).tolist() for depth in range(3)}
+    design = [[leaf * width // 9 == node for leaf in range(bins)]
+              for width in (1, 3, 9) for node in range(width)]
+    best = numpy.linalg.lstsq(numpy.array(design, float), sum(levels.values(), []), rcond=None)[0]
+    table = run("fedhist query", forge(template, **levels)).decode().split()[1:]
+    assert numpy.allclose([float(row.split(",")[2]) for row in table], best, rtol=0, atol=6e-4), (table, best)
+
+
+main(globals())
