@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Inputs on which other systems have gone wrong, and the edges of each function, under both schemes.
+# shellcheck disable=SC2154 # bats sets stderr
 
 load helpers
 load shares
@@ -25,8 +26,20 @@ END
 own 2000000 | mulbeaver 0.000001 | show
 own '30000000000000 -3' | mulbeaver 0.1 | show
 own 3000000000.3 | divshares 3 | show
-own 0.5 | divshares 150000 - | show
+own 0.5 | divshares --rounding nearest 150000 - | show
 END
+}
+
+@test "a literal term is not lost at a coarse scale" {
+    same "$(table 1 --frac 4 | addshares 0.01 | text)" 1.01
+    same "$(table 0.1 --frac 8 | cmpshares eq 0.1 | text)" 1
+    run -0 --separate-stderr addshares -o sum <(table 1) 0.000001
+    contains "$stderr" 'counts as 0'
+}
+
+@test "a long column against no columns is empty" {
+    seq 40000 | fpencode --int | addshares <(tensorfill --shape 1x0) | tensorinfo >info
+    contains "$(<info)" 40000x0
 }
 
 @test "means, and the column sums of no rows" {

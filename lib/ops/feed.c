@@ -5,7 +5,8 @@ bool sp_feed_settle_shapes(sp_operand *operands, size_t count, sp_error *err)
     for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < count; j++)
             if (sp_shape_is_open(&operands[i].header.shape) &&
-                operands[j].header.shape.rank > operands[i].header.shape.rank &&
+                (operands[j].header.shape.rank > operands[i].header.shape.rank ||
+                 !sp_shape_count(&operands[j].header.shape)) &&
                 !sp_operand_hold(&operands[i], 0, SP_UNKNOWN, err))
                 return false;
     /* A column may yet prove to be just as long as a vector beside it, which is refused. */

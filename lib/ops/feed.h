@@ -5,7 +5,8 @@
 #include "ops/op.h"
 #include "ops/operand.h"
 
-/* Reads as far as it takes to know how shapes broadcast: only a first axis of the result may stay unknown. */
+/* Reads as far as it takes to know how shapes broadcast: only the first axis of a result that is not empty
+ * may stay unknown. */
 SP_CHECKED bool sp_feed_settle_shapes(sp_operand *operands, size_t count, sp_error *err);
 
 /* Elements for SP_FLOW_EACH, 1 for SP_FLOW_WHOLE, and otherwise rows; or SP_UNKNOWN. */

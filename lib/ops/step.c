@@ -1,6 +1,7 @@
 /* The checks that every use of an operation goes through before any data moves. */
 #include <string.h>
 
+#include "ops/fixed.h"
 #include "ops/rules.h"
 #include "stream/decimal.h"
 
@@ -10,7 +11,19 @@ static bool is_exact(const char *text, unsigned frac)
     return sp_decimal_parse(text, strlen(text), frac, &value) != SP_DECIMAL_ROUNDED;
 }
 
-/* A literal joins its fellow operands' ring and scale, or the default scale if only that holds it exactly. */
+/* Whether the literal, rounded to that scale, would be printed as the same number. */
+static bool survives(const char *text, unsigned frac)
+{
+    char printed[SP_DECIMAL_TEXT];
+    sp_int value = 0;
+    sp_decimal_parse(text, strlen(text), frac, &value);
+    sp_decimal_format(printed, value, frac);
+    const sp_factor before = sp_factor_parse(text);
+    const sp_factor after = sp_factor_parse(printed);
+    return before.mantissa == after.mantissa && before.exponent == after.exponent;
+}
+
+/* A literal joins its fellow operands' ring and scale, or the default scale if that holds it better. */
 static bool type_literals(sp_step *step, sp_error *err)
 {
     sp_type beside = {SP_INT, 64, 0};
@@ -25,7 +38,8 @@ static bool type_literals(sp_step *step, sp_error *err)
         if (!text)
             continue;
         const bool whole = beside.kind == SP_RAW || is_exact(text, 0);
-        const bool finer = !beside.frac || (!is_exact(text, beside.frac) && is_exact(text, usual));
+        const bool finer = !beside.frac || (beside.frac < usual && !is_exact(text, beside.frac) &&
+                                            (is_exact(text, usual) || !survives(text, beside.frac)));
         step->in[i] = (sp_header){.type = {beside.kind == SP_RAW ? SP_RAW
                                            : whole               ? SP_INT
                                                                  : SP_FIXED,

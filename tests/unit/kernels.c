@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "check.h"
 #include "ring/ring.h"
+#include "ring/view.h"
 
 enum { MOST = 700 };
 
@@ -192,8 +193,39 @@ static void check_packing(size_t n)
     CHECK(memcmp(again, bits, n) == 0 && again[n] == 7);
 }
 
+/* The small rings must give the low bits of what ring 64 gives. */
+static void check_small_ring(const sp_ring *ring, size_t n)
+{
+    const sp_ring *wide = sp_ring_portable(SP_RING_64);
+    const sp_view ends = sp_view_of_ends(n, wide->size, ring->size, false);
+    const sp_int factor = (sp_int)any();
+    uint32_t small[3][MOST];
+    fill(wide, a, n);
+    fill(wide, b, n);
+    sp_view_gather(small[0], a, ring->size, &ends, 0, n);
+    sp_view_gather(small[1], b, ring->size, &ends, 0, n);
+    for (size_t i = 0; i < 2; i++) {
+        const sp_ring *in = i ? ring : wide;
+        void *x = i ? (void *)small[0] : a;
+        void *y = i ? (void *)small[1] : b;
+        in->mul(x, x, y, n);
+        in->sub(y, y, x, n);
+        in->mul_add(x, y, y, n);
+        in->affine(y, y, factor, -5, n);
+        in->scale_add(x, y, factor, n);
+        in->add(x, x, y, n);
+    }
+    sp_view_gather(small[2], a, ring->size, &ends, 0, n);
+    CHECK(memcmp(small[0], small[2], n * ring->size) == 0);
+}
+
 int main(void)
 {
+    for (size_t i = 0; i < SP_COUNT(sizes); i++)
+        for (sp_ring_id id = SP_RING_16; id <= SP_RING_32; id++) {
+            check_small_ring(sp_ring_portable(id), sizes[i]);
+            check_small_ring(sp_ring_get(id), sizes[i]);
+        }
     for (sp_ring_id id = SP_RING_64; id <= SP_RING_LANES; id++) {
         check_ring(sp_ring_portable(id));
         check_ring(sp_ring_get(id));
