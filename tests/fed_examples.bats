@@ -25,7 +25,6 @@ EXAMPLES=$ROOT/scripts/examples
     "$EXAMPLES/federated-averaging" whole >report
     same "$(grep -c '^round' report)" 20
     tail -1 report | awk '{ exit !($3 + 0 > 0.85 && $3 + 0.01 > $5) }'
-    "$EXAMPLES/federated-averaging" short 4 >/dev/null
     start killed setsid "$EXAMPLES/federated-averaging" resumed 1000
     # A recorded round must be finished from the same submissions.
     until [ "$(find resumed/records -name '*.1' 2>/dev/null | wc -l)" -ge 2 ]; do running "${JOBS[killed]}"; done

@@ -47,6 +47,10 @@ PLAIN='fpencode | fedclip --bounds -100:100'
     same "$(find in? | sort)" "$before"
 }
 
+@test "no cut or changed byte of a submission is fatal, or reaches the sum" {
+    python_check fed damage
+}
+
 @test "a client counts once, whatever its files are called and however often it sends" {
     clients "$PLAIN" 5
     for name in a b c; do submit "$name" --client ann <template; done

@@ -132,7 +132,7 @@ static sp_int clamped(sp_int x, sp_range range)
 /* The lower and the upper estimate, each as a range of one number that is known if its state was given. */
 static bool read_estimates(const clipper *self, sp_range estimates[2])
 {
-    const long double most = (long double)(sp_value_limit(self->norm ? 64 : self->type.ring) / 2);
+    const long double most = (long double)sp_value_limit(self->norm ? 64 : self->type.ring) / 2;
     const char *path = NULL;
     for (size_t i = 0; (path = sp_args_nth(self->args, "adaptive", i)); i++) {
         sp_quantile state;
@@ -194,7 +194,8 @@ static bool shorten(clipper *self)
         return sp_fail(self->err, EX_USAGE,
                        "--norm moves values towards 0, which is outside the bounds; widen them");
     const bool too_long = !norm_is_within(self, self->norm);
-    for (long double margin = 1; !norm_is_within(self, self->norm); margin = 1 + 0x1p-30L) {
+    for (bool again = false; !norm_is_within(self, self->norm); again = true) {
+        const long double margin = again ? 1 + 0x1p-30L : 1;
         long double squares = 0;
         for (sp_item *item = self->bundle.items; item < self->end; item++)
             for (size_t i = 0; i < item->count; i++)

@@ -70,7 +70,8 @@ static void drop_missing(sp_inbox *inbox, unsigned other, const sp_ticket *their
     char why[64];
     size_t at = 0;
     snprintf(why, sizeof why, "has no sound counterpart at server %u", other);
-    for (sp_entry *entry = inbox->entries; entry < inbox->entries + inbox->count; entry++) {
+    for (size_t i = 0; i < inbox->count; i++) {
+        sp_entry *entry = &inbox->entries[i];
         while (at < count && memcmp(&theirs[at], ticket_of(entry), sizeof *theirs) < 0)
             at++;
         if (at == count || memcmp(&theirs[at], ticket_of(entry), sizeof *theirs) != 0)
@@ -103,7 +104,8 @@ static bool intersect(sp_context *c, sp_inbox *inbox, sp_pool *pool)
         mine[i] = *ticket_of(&inbox->entries[i]);
     trade(c, mine, sizes[c->party], lists, sizes);
     for (unsigned other = 0; other < c->parties && sp_live(c); other++)
-        drop_missing(inbox, other, lists[other], counts[other]);
+        if (other != c->party)
+            drop_missing(inbox, other, lists[other], counts[other]);
     return sp_live(c);
 }
 

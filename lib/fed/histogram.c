@@ -46,7 +46,7 @@ static bool read_layout(layout *tree, const sp_args *args, sp_error *err)
 
 static bool add_levels(sp_bundle *out, const layout *tree, sp_error *err)
 {
-    for (size_t nodes = 1; nodes <= tree->leaves; nodes *= (size_t)tree->arity) {
+    for (size_t nodes = 1; out->count <= tree->depth; nodes *= (size_t)tree->arity) {
         char name[32];
         const int length = snprintf(name, sizeof name, "level%zu", out->count);
         const int64_t most =

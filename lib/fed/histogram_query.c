@@ -127,12 +127,13 @@ static bool print_quantile(FILE *out, const tree *t, const sp_args *args, sp_err
     if (!sp_args_real(args, "quantile", 0, 1, &quantile, err))
         return false;
     double below = 0;
-    for (size_t bin = 0; bin < t->bins && total > 0; below += t->leaves[bin++].count) {
+    for (size_t bin = 0; bin < t->bins && total > 0; bin++) {
         const double count = t->leaves[bin].count;
         if (count > 0 && below + count >= quantile * total) {
             fprintf(out, "%.8Lg\n", edge(t, (long double)bin + (quantile * total - below) / count));
             return true;
         }
+        below += count;
     }
     return sp_fail(err, EX_DATAERR, "the histogram is empty, or noise has drowned it; gather more records");
 }

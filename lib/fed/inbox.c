@@ -16,6 +16,8 @@
 #include "stream/packed.h"
 #include "stream/seal.h"
 
+enum { READ_AHEAD = 64 };
+
 /* Only a regular file is opened, since anything else in an inbox could keep the server waiting. */
 static bool open_entry(const sp_entry *entry, sp_source **source, sp_error *err)
 {
@@ -104,19 +106,43 @@ static bool take_file(sp_inbox *inbox, sp_entry entry, bool trusted, sp_error *e
 }
 
 /* Names with a leading dot are files still being written. */
+static int is_visible(const struct dirent *file)
+{
+    return file->d_name[0] != '.';
+}
+
+/* Roughly the order on the disk, which matters for an inbox that is not in the cache. */
+static int by_inode(const struct dirent **a, const struct dirent **b)
+{
+    return ((*a)->d_ino > (*b)->d_ino) - ((*a)->d_ino < (*b)->d_ino);
+}
+
+static void prefetch(const char *path, const struct dirent *file)
+{
+    const int fd = file->d_type == DT_REG ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    if (fd >= 0) {
+        posix_fadvise(fd, 0, 1 << 18, POSIX_FADV_WILLNEED);
+        close(fd);
+    }
+}
+
 static bool take_directory(sp_inbox *inbox, const char *directory, sp_error *err)
 {
-    DIR *listing = opendir(directory);
-    if (!listing)
-        return sp_fail(err, EX_NOINPUT, "cannot list %s: %s; check its permissions", directory,
-                       strerror(errno));
-    bool ok = true;
-    for (const struct dirent *file = NULL; ok && (file = readdir(listing));) {
-        char path[PATH_MAX + sizeof file->d_name];
-        snprintf(path, sizeof path, "%s/%s", directory, file->d_name);
-        ok = file->d_name[0] == '.' || take_file(inbox, (sp_entry){.path = path, .spool = -1}, false, err);
+    struct dirent **files = NULL;
+    char path[PATH_MAX + NAME_MAX + 2];
+    const int count = scandir(directory, &files, is_visible, by_inode);
+    bool ok = count >= 0 || sp_fail(err, EX_NOINPUT, "cannot list %s: %s; check its permissions", directory,
+                                    strerror(errno));
+    for (int i = 0; i < count; i++) {
+        if (ok && i < count - READ_AHEAD) {
+            snprintf(path, sizeof path, "%s/%s", directory, files[i + READ_AHEAD]->d_name);
+            prefetch(path, files[i + READ_AHEAD]);
+        }
+        snprintf(path, sizeof path, "%s/%s", directory, files[i]->d_name);
+        ok = ok && take_file(inbox, (sp_entry){.path = path, .spool = -1}, false, err);
+        free(files[i]);
     }
-    closedir(listing);
+    free(files);
     return ok;
 }
 

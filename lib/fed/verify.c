@@ -84,7 +84,8 @@ static sp_value margins(sp_context *c, const batch *b, sp_value x)
             item[-1].header.terms.role != SP_ROLE_LEVEL)
             continue;
         const sp_value parents = tensor_of(b, x, item - 1);
-        const sp_value children = sp_sum(c, values, item[-1].count, item->count / item[-1].count, b->clients);
+        const sp_value children =
+            sp_sum(c, values, item[-1].count, item->count / SP_MAX(item[-1].count, 1), b->clients);
         b->pieces[count++] = sp_sub(c, parents, children);
         b->pieces[count++] = sp_sub(c, children, parents);
     }

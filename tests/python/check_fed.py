@@ -78,6 +78,21 @@ def cheats():
               values([0] * 999 + ones[999:]) * 2, values([0] * (size - 1) + [2], ones))
 
 
+def damage():
+    template = run("fedclip --norm 9 --weight 2", run("fpencode --int", b"a\n3\n"))
+    start(template)
+    submit("sound", template)
+    for party in 0, 1:
+        submit(f"broken{party}", template)
+        whole = load(f"in{party}/broken{party}")
+        os.remove(f"in{party}/broken{party}")
+        for at in range(len(whole)):
+            save(f"in{party}/cut{at}", whole[:at])
+            save(f"in{party}/changed{at}", whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1:])
+    result = serve("")
+    same((result["value"], result["clients"]), ([6], [1]))
+
+
 def assert_fits(samples, support, probabilities):
     """Pearson's test, at a level that a right sampler fails less than once in 10^8 runs."""
     expected = len(samples) * probabilities
