@@ -33,15 +33,17 @@ load fed
     python_check fed residues
 }
 
-@test "operations refuse a modular share, and drop the claims of a public contribution" {
+@test "operations other than cutting refuse a modular share, and drop the claims of a public contribution" {
     clients 'fpencode --int | fedclip --modular 0:8' 1
     refuses 65 'share modulo 8' addshares in0/c1 1
+    same "$(reveal <(tensorcut --name value in0/c1) <(tensorcut --name value in1/c1) | fpdecode)" 1
     refuses 65 'only additively' share --scheme replicated a b c <template
     refuses 65 'only additively' partyrun --local 2 share --from 0 -o 'x{party}' -- cat template
     contains "$(tensorinfo --json in0/c1)" '"modulus":8'
     echo 1 | fpencode | fedclip --norm 2 >clipped
     contains "$(tensorinfo clipped)" 'norm 2'
     same "$(mulbeaver clipped 100 | tensorinfo | grep -c 'norm 2')" 0
+    same "$(tensorcut --name value clipped | tensorinfo | grep -c 'norm 2')" 0
 }
 
 @test "a clipped sum counts the clients beyond each bound, and reports the bounds" {
@@ -127,7 +129,7 @@ load fed
     same "$output" "$(rows string,clients,count fig,3,6 pear,2,3 plum,1,1)"
     contains "$stderr" '3 strings decoded, 0 occurrences not decoded'
     same "$(fedsketch decode --min-clients 2 sum0 | tail -n +2) $(got clients)" "$(rows fig,3,6 'pear,2,3 4')"
-    same "$(fedsketch decode --top 1 sum0 | tail -n +2)" fig,3,6
+    same "$(tensorcut --name sketch sum0 | fedsketch decode --top 1 | tail -n +2)" fig,3,6
 }
 
 @test "strings are cut between characters, and stay text" {

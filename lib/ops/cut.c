@@ -173,6 +173,7 @@ static bool rule_cut(sp_step *step, sp_error *err)
     cut *how = sp_rule_detail(step, sizeof *how, err);
     size_t axis = 0;
     step->out = step->in[0];
+    step->out.terms = (sp_terms){.modulus = step->in[0].terms.modulus};
     step->flow = SP_FLOW_ROWS;
     if (!any_axis && sp_args_has(step->args, "axis"))
         return sp_fail(err, EX_USAGE, "--axis goes with --slice or --index; give one of them");
@@ -241,4 +242,5 @@ static sp_value apply_cut(sp_context *c, const sp_step *step, const sp_value *in
 
 const sp_family sp_tensorcut = {
     "tensorcut", "Pick tensors, rows, columns or slices, public or secret.",
-    (const sp_op[]){{NULL, "A", NULL, "name columns rows axis slice index", rule_cut, NULL, apply_cut}, {0}}};
+    (const sp_op[]){{NULL, "A", NULL, "name columns rows axis slice index", rule_cut, NULL, apply_cut}, {0}},
+    .keeps_modulus = true};

@@ -62,8 +62,11 @@ static bool open_operands(invocation *run, const sp_args *args, sp_error *err)
         if (!sp_stage_check_input(&run->stage, words[i]))
             return false;
     bool ok = sp_operands_open(run->operands, words, run->step.count, err);
-    for (size_t i = 0; i < run->step.count; i++)
+    for (size_t i = 0; i < run->step.count; i++) {
         run->literals[i] = run->operands[i].literal;
+        if (family->keeps_modulus && run->operands[i].reader)
+            sp_reader_keep_terms(run->operands[i].reader);
+    }
     return ok;
 }
 

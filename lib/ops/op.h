@@ -61,6 +61,7 @@ typedef struct {
     const char *summary;
     const sp_op *ops;
     bool draws_secrets; /* it has no operands, yet its result is secret wherever there are parties */
+    bool keeps_modulus; /* it only moves elements, so it takes shares with a modulus */
 } sp_family;
 
 extern const sp_option sp_op_options[];
