@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/command.h"
+#include "graph/commands.h"
 #include "link/party.h"
 #include "link/process.h"
 #include "link/serve.h"
@@ -11,6 +12,7 @@ static const sp_option local_options[] = {
     {"local", "N", "run N parties and a dealer on this machine"},
     {"tcp", NULL, "with --local: use encrypted TCP links on loopback"},
     {"clear", NULL, "with --local: rehearse on plain values, with no privacy"},
+    {"trace", "FILE", "with --clear: write the script's graph to FILE"},
     {0},
 };
 
@@ -63,7 +65,9 @@ static bool run(const sp_args *args, sp_error *err)
     if (!args->operand_count)
         return sp_fail(err, EX_USAGE,
                        "there is no command to run; give one, as in: partyrun --local 2 sh SCRIPT");
-    bool ok = sp_args_has(args, "local") ? run_local(args, err) : run_roster(args, err);
+    bool ok = sp_args_has(args, "trace")   ? sp_graph_trace(args, run_local, err)
+              : sp_args_has(args, "local") ? run_local(args, err)
+                                           : run_roster(args, err);
     if (err->status > SP_SIGNALLED) {
         /* Dying of the signal lets a calling shell stop too. */
         int number = err->status - SP_SIGNALLED;

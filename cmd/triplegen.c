@@ -1,4 +1,5 @@
 #include "base/command.h"
+#include "graph/cost.h"
 #include "link/serve.h"
 #include "scheme/dealer.h"
 #include "scheme/offline.h"
@@ -7,6 +8,8 @@
 static const sp_option options[] = {
     {"count", "COUNT", "enough for COUNT products, or COUNT items of each --kind", 'n'},
     {"kind", "KIND[=COUNT]...", "these kinds of material, as --stats lists them", .repeats = true},
+    {"for", "GRAPH", "exactly what one run of the graph takes"},
+    {"scheme", "additive|replicated", "with --for: the sharing scheme, in place of the graph's"},
     {"tensors", "SHAPE", "one triple, as raw shares named a, b and c"},
     {"force", NULL, "replace outputs that exist"},
     {"compress", NULL, "compress the outputs with zstd", 'z'},
@@ -20,9 +23,9 @@ static bool run(const sp_args *args, sp_error *err)
         if (sp_args_has(args, option->name) && !sp_args_has(args, "serve"))
             return sp_fail(err, EX_USAGE, "--%s goes with --serve; add it, or drop that", option->name);
     if (!sp_args_has(args, "serve"))
-        return sp_deal_offline(args, err);
+        return sp_deal_offline(args, sp_graph_order_material, err);
     if (args->operand_count || sp_args_has(args, "count") || sp_args_has(args, "kind") ||
-        sp_args_has(args, "tensors"))
+        sp_args_has(args, "tensors") || sp_args_has(args, "for"))
         return sp_fail(err, EX_USAGE,
                        "a live dealer makes what it is asked for; give only --roster and --key");
     const sp_dealer_service service = sp_dealer_live();
@@ -33,10 +36,11 @@ int main(int argc, char **argv)
 {
     static const sp_command command = {
         "triplegen",
-        "-n COUNT [OPTION...] OUT0 OUT1 ...\n--tensors SHAPE [OPTION...] OUT0 OUT1 ...\n"
+        "-n COUNT [OPTION...] OUT0 OUT1 ...\n--for GRAPH [OPTION...] OUT0 OUT1 ...\n--tensors SHAPE "
+        "[OPTION...] OUT0 OUT1 ...\n"
         "--serve --roster FILE --key FILE",
         "Make the random material that secret products need.",
-        {options, sp_type_options, sp_serve_options},
+        {options, sp_graph_options, sp_type_options, sp_serve_options},
         .run = run,
     };
     return sp_command_main(&command, argc, argv);

@@ -2,9 +2,7 @@
 
 #include <string.h>
 
-#include "base/clock.h"
 #include "ops/feed.h"
-#include "ops/lineage.h"
 #include "scheme/overflow.h"
 
 /* A batch that talks is as large as memory allows, since each pays for its rounds; others stay in the cache.
@@ -12,14 +10,11 @@
 enum { PROBE = 4096, LOCAL_BATCH = 1 << 14, TALKING_BATCH = 1 << 17, BATCH_BYTES = 12 << 20 };
 
 typedef struct {
-    sp_stage *stage;
+    sp_host *host;
     sp_context *c;
     sp_step *step;
     sp_operand *operands;
     const sp_header *place;
-    sp_agreement agreement;
-    uint8_t id[SP_ID_BYTES];
-    bool agreed;
 
     sp_protocol *protocol;
     size_t batch;
@@ -73,51 +68,68 @@ static size_t choose_batch(job *j)
     return batch;
 }
 
-/* Meets the other parties if the work needs them, and secures all its material if its length is known. */
+/* Lets the host meet the other parties, if the work needs them. */
 static bool prepare(job *j, size_t total)
 {
-    sp_session *session = &j->stage->session;
+    sp_host *host = j->host;
     sp_plan totals = {0};
-    if (j->c->scheme && rehearse(j, SP_MIN(total, 1), &j->other).rounds && !sp_session_open_stock(session))
+    if (host->find_stock && j->c->scheme && rehearse(j, SP_MIN(total, 1), &j->other).rounds &&
+        !host->find_stock(host))
         return false;
     j->batch = j->step->flow == SP_FLOW_WHOLE ? 2 : choose_batch(j);
     const bool known = total != SP_UNKNOWN;
     const uint64_t rounds = rehearse(j, total < j->batch ? 0 : j->batch, &j->full).rounds +
                             rehearse(j, known ? total % j->batch : 0, &j->other).rounds;
     if (!rounds && (j->step->count || !j->c->parties))
-        return sp_live(j->c);
+        return !j->c->err->status;
     bool ok = !known || (sp_plan_tally_all(&totals, &j->full, total / j->batch, j->c->err) &&
                          sp_plan_tally_all(&totals, &j->other, 1, j->c->err));
-    sp_lineage_of_method(j->agreement.method, &j->step->out, j->batch, known ? &totals : &j->full);
-    ok = ok && sp_session_check_stock(session, &totals) &&
-         (j->agreed || sp_session_agree(session, &j->agreement, j->id)) &&
-         sp_session_reserve(session, &totals);
-    j->agreed = true;
+    ok = ok && (!host->meet || host->meet(host, j->batch, &totals, known ? &totals : &j->full));
+    host->talked = true;
     sp_plan_free(&totals);
     return ok;
 }
 
-/* Tells the supply about the batch at hand, and about the next so that a live dealer works ahead. */
+/* Tells the host about the batch at hand, and about the next so that a live dealer works ahead. */
 static bool order_material(job *j, size_t total)
 {
     const sp_step *step = j->step;
-    if (!j->agreed)
+    sp_host *host = j->host;
+    if (!host->talked || !host->expect)
         return true;
     if (step->size < j->batch) {
         rehearse(j, step->size, &j->other);
-        return sp_session_expect(&j->stage->session, &j->other, NULL);
+        return host->expect(host, &j->other, NULL);
     }
     const bool full_again = total == SP_UNKNOWN || total - step->first >= 2 * j->batch;
-    return sp_session_expect(&j->stage->session, &j->full, full_again ? &j->full : &j->other);
+    return host->expect(host, &j->full, full_again ? &j->full : &j->other);
 }
 
 static bool emit(job *j, sp_value result)
 {
     const sp_header *out = &j->step->out;
     if (out->sharing != SP_PUBLIC)
-        result = j->agreed ? sp_refresh(j->c, result) : sp_as_share(j->c, result);
+        result = j->host->talked ? sp_refresh(j->c, result) : sp_as_share(j->c, result);
     sp_check_limit(j->c, result, out->type.ring);
-    return sp_stage_write(j->stage, result);
+    return j->host->write(j->host, result);
+}
+
+static bool fetch(job *j, size_t total, sp_value *in)
+{
+    sp_step *step = j->step;
+    sp_host *host = j->host;
+    if (j->c->dry) {
+        step->size = SP_MIN(j->batch, total - step->first);
+        sp_feed_ghosts(step, j->c, in);
+        return true;
+    }
+    const size_t most = SP_MIN(j->batch, total == SP_UNKNOWN ? total : total - step->first + 1);
+    if (host->waiting)
+        host->waiting(host, true);
+    bool ok = sp_feed_next(step, j->operands, j->c, most, in);
+    if (host->waiting)
+        host->waiting(host, false);
+    return ok;
 }
 
 static bool run_batch(job *j, size_t total, size_t mark)
@@ -125,12 +137,9 @@ static bool run_batch(job *j, size_t total, size_t mark)
     sp_context *c = j->c;
     sp_step *step = j->step;
     sp_value in[SP_MAX_OPERANDS];
-    const size_t most = SP_MIN(j->batch, total == SP_UNKNOWN ? total : total - step->first + 1);
     in[0] = j->total;
     step->size = 1;
-    sp_session_mark_blocked(&j->stage->session, true);
-    bool ok = j->totalled || sp_feed_next(step, j->operands, c, most, in);
-    sp_session_mark_blocked(&j->stage->session, false);
+    bool ok = j->totalled || fetch(j, total, in);
     if (!ok || !step->size)
         return ok;
     if (!order_material(j, total))
@@ -143,7 +152,7 @@ static bool run_batch(job *j, size_t total, size_t mark)
     c->scheme = sp_scheme_for(j->place->sharing);
     sp_keep(c, mark, j->total);
     step->first += step->size;
-    return sp_live(c);
+    return !c->err->status;
 }
 
 static bool run_batches(job *j, sp_protocol *protocol)
@@ -155,34 +164,52 @@ static bool run_batches(job *j, sp_protocol *protocol)
     step->first = 0;
     if (!prepare(j, total))
         return false;
-    if (step->flow != SP_FLOW_TOTAL) {
-        memcpy(step->out.id, j->id, sizeof j->id);
-        if (!sp_stage_begin(j->stage, &step->out, NULL))
-            return false;
-    }
+    if (step->flow != SP_FLOW_TOTAL && !j->host->begin(j->host))
+        return false;
     do {
         if (!run_batch(j, total, mark))
             return false;
-        sp_progress_show(step->first, total, step->flow == SP_FLOW_EACH ? "elements" : "rows");
+        if (j->host->progress)
+            j->host->progress(step->first, total, step->flow == SP_FLOW_EACH ? "elements" : "rows");
     } while (step->size == j->batch);
     return true;
 }
 
-static bool check(job *j)
+bool sp_evaluate_check(sp_step *step, const sp_header *place, sp_error *err)
 {
-    sp_step *step = j->step;
-    for (size_t i = 0; i < step->count; i++)
-        step->in[i] = j->operands[i].header;
-    if (!sp_step_check(step, j->c->err))
+    if (!sp_step_check(step, err))
         return false;
-    step->out.sharing = j->place->sharing && step->sharing ? step->sharing : j->place->sharing;
-    step->out.party = j->place->party;
-    step->out.parties = j->place->parties;
+    step->out.sharing = place->sharing && step->sharing ? step->sharing : place->sharing;
+    step->out.party = place->party;
+    step->out.parties = place->parties;
     /* With no rows, or rows of nothing, there is nothing to take in runs. */
     const sp_shape *first = step->count ? &step->in[0].shape : NULL;
     if (step->flow != SP_FLOW_EACH && first && (!first->rank || !sp_shape_count(first)))
         step->flow = SP_FLOW_WHOLE;
     return true;
+}
+
+static bool check(job *j)
+{
+    for (size_t i = 0; i < j->step->count; i++)
+        j->step->in[i] = j->operands[i].header;
+    return sp_evaluate_check(j->step, j->place, j->c->err);
+}
+
+/*
+ * A long operand is added up as if its length were unknown. The material then depends on its size alone, and
+ * not on whether its header gave that away, so a dealer can make it from a graph.
+ */
+static bool forget_length(job *j)
+{
+    sp_step *step = j->step;
+    const sp_shape shape = step->in[0].shape;
+    if (sp_shape_is_open(&shape) || sp_shape_count(&shape) <= SP_MAX(SP_SHORT_TENSOR, sp_shape_row(&shape)))
+        return true;
+    step->in[0].shape.dim[0] = SP_UNKNOWN;
+    bool ok = sp_evaluate_check(step, j->place, j->c->err);
+    step->in[0].shape = shape;
+    return ok;
 }
 
 /* A rule that needs whole operands sees their unknown lengths first, and is asked again once they are known.
@@ -221,36 +248,24 @@ static bool run(job *j)
     j->c->nearest = rounding && strcmp(rounding, "nearest") == 0;
     j->c->checked =
         !j->c->scheme && step->out.type.kind != SP_RAW && !(step->count && step->in[0].type.kind == SP_RAW);
-    sp_lineage_of_step(j->agreement.lineage, j->stage->words, step, j->operands);
-    memcpy(j->id, j->agreement.lineage, sizeof j->id);
+    if (j->host->checked)
+        j->host->checked(j->host);
     if (step->flow != SP_FLOW_TOTAL)
         return check_proven(j) && run_batches(j, op->clear && !j->c->scheme ? op->clear
                                                  : op->partial              ? total_then_finish
                                                                             : op->protocol);
-    if (!run_batches(j, op->partial) || !check(j) || !check_proven(j))
+    if (!forget_length(j) || !run_batches(j, op->partial) || !check(j) || !check_proven(j))
         return false;
     j->totalled = true;
     step->flow = SP_FLOW_WHOLE;
     return run_batches(j, op->protocol);
 }
 
-/* An operand that the result did not need to its end must still be sound. */
-static bool finish_operands(job *j)
+bool sp_evaluate(sp_host *host, sp_context *c, sp_step *step, sp_operand *operands, const sp_header *place)
 {
-    size_t total = 0;
-    for (size_t i = 0; i < j->step->count; i++)
-        if (!j->operands[i].literal && !sp_reader_skip(j->operands[i].reader, &total, j->c->err))
-            return false;
-    return true;
-}
-
-bool sp_evaluate(sp_stage *stage, sp_step *step, sp_operand *operands, const sp_header *place)
-{
-    job j = {stage, &stage->session.context, step, operands, place, .agreement.has_inputs = step->count > 0};
-    bool ok = run(&j) && finish_operands(&j) &&
-              (!j.agreed || sp_session_confirm(&stage->session, step->first)) &&
-              sp_writer_end(stage->writer, j.c->err);
-    sp_release(j.c, 0);
+    job j = {host, c, step, operands, place};
+    bool ok = run(&j);
+    sp_release(c, 0);
     sp_plan_free(&j.full);
     sp_plan_free(&j.other);
     return ok;

@@ -4,8 +4,7 @@
 #include <string.h>
 
 #include "base/command.h"
-#include "base/text.h"
-#include "ops/evaluate.h"
+#include "ops/streamed.h"
 
 enum { MAX_OPTIONS = 64 };
 
@@ -22,18 +21,6 @@ typedef struct {
 
 static const sp_family *family;
 static sp_option family_options[MAX_OPTIONS];
-
-static bool find_op(const sp_args *args, const sp_op **found, sp_error *err)
-{
-    char verbs[512] = "";
-    const char *verb = args->operand_count ? args->operands[0] : "";
-    for (*found = family->ops; (*found)->rule; ++*found) {
-        if (!(*found)->verb || strcmp((*found)->verb, verb) == 0)
-            return true;
-        sp_text_append(verbs, sizeof verbs, " %s", (*found)->verb);
-    }
-    return sp_fail(err, EX_USAGE, "'%s' is not an operation; begin with one of:%s", verb, verbs);
-}
 
 static bool check_options(const sp_op *op, const sp_args *args, sp_error *err)
 {
@@ -66,6 +53,8 @@ static bool open_operands(invocation *run, const sp_args *args, sp_error *err)
         run->literals[i] = run->operands[i].literal;
         if (family->keeps_modulus && run->operands[i].reader)
             sp_reader_keep_terms(run->operands[i].reader);
+        if (run->operands[i].reader)
+            sp_reader_follow_tags(run->operands[i].reader);
     }
     return ok;
 }
@@ -154,7 +143,8 @@ static bool find_place(invocation *run, sp_header *place, sp_error *err)
 static bool evaluate(invocation *run, sp_error *err)
 {
     sp_header place;
-    bool ok = find_place(run, &place, err) && sp_evaluate(&run->stage, &run->step, run->operands, &place);
+    bool ok =
+        find_place(run, &place, err) && sp_evaluate_streamed(&run->stage, &run->step, run->operands, &place);
     sp_pool_free(&run->pool);
     return ok;
 }
@@ -188,7 +178,8 @@ static bool walk_tensors(invocation *run, sp_error *err)
 static bool run_command(const sp_args *args, sp_error *err)
 {
     const sp_op *op = NULL;
-    if (!find_op(args, &op, err) || !check_options(op, args, err))
+    if (!sp_op_find(family, args->operand_count ? args->operands[0] : "", &op, err) ||
+        !check_options(op, args, err))
         return false;
     invocation *run = calloc(1, sizeof *run);
     if (!run)

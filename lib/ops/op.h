@@ -68,6 +68,8 @@ extern const sp_option sp_op_options[];
 /* Ends with NULL. */
 extern const sp_family *const sp_families[];
 
+/* `verb` is ignored if the command has only one operation. */
+SP_CHECKED bool sp_op_find(const sp_family *family, const char *verb, const sp_op **found, sp_error *err);
 bool sp_op_takes(const sp_op *op, const char *option);
 /* How many operands it needs, and how many it allows. */
 void sp_op_arity(const sp_op *op, size_t *least, size_t *most);

@@ -11,13 +11,19 @@
 #include "stream/decimal.h"
 #include "stream/parts.h"
 
-/* A tensor of up to so many elements is read whole as soon as it is met. */
-enum { SHORT_TENSOR = 1 << 14 };
-
 bool sp_operand_adopt(sp_operand *operand, sp_source *source, sp_error *err)
 {
     *operand = (sp_operand){.source = source, .spool = -1};
     return sp_reader_open(&operand->reader, source, err);
+}
+
+sp_operand sp_operand_lend(const sp_header *header, uint8_t *const parts[SP_MAX_PARTS])
+{
+    return (sp_operand){.header = *header,
+                        .held = {parts[0], parts[1]},
+                        .count = sp_shape_count(&header->shape),
+                        .ended = true,
+                        .spool = -1};
 }
 
 static bool open_one(sp_operand *operand, const char *word, sp_error *err)
@@ -74,7 +80,9 @@ void sp_operands_close(sp_operand *operands, size_t count)
 
 const char *sp_operand_name(const sp_operand *operand)
 {
-    return operand->literal ? operand->literal : sp_source_name(operand->source);
+    return operand->literal  ? operand->literal
+           : operand->source ? sp_source_name(operand->source)
+                             : "a value";
 }
 
 static void settle_shape(sp_operand *operand, size_t total)
@@ -131,6 +139,8 @@ static bool grow(sp_operand *operand, size_t more, uint8_t *ends[SP_MAX_PARTS], 
 
 bool sp_operand_hold(sp_operand *operand, size_t first, size_t end, sp_error *err)
 {
+    if (!operand->reader)
+        return true;
     const size_t size = part_size(operand);
     const size_t dropped = SP_MIN(first - operand->first, operand->count);
     operand->first += dropped;
@@ -140,7 +150,7 @@ bool sp_operand_hold(sp_operand *operand, size_t first, size_t end, sp_error *er
     /* The buffer grows with what arrives, not with what a header promises. */
     for (size_t got = 1; got && operand->first + operand->count < end; operand->count += got) {
         const size_t step =
-            SP_MIN(end - operand->first - operand->count, SP_MAX(operand->count / 2, SHORT_TENSOR));
+            SP_MIN(end - operand->first - operand->count, SP_MAX(operand->count / 2, SP_SHORT_TENSOR));
         uint8_t *ends[SP_MAX_PARTS] = {0};
         if (!grow(operand, step, ends, err) ||
             !read_on(operand, operand->first + operand->count, ends, step, &got, err))
@@ -159,14 +169,17 @@ bool sp_operand_next(sp_operand *operand, bool *found, sp_error *err)
         return true;
     close_spool(operand);
     operand->header = header;
+    operand->tag = sp_reader_tag(operand->reader);
+    operand->fingerprinted = operand->range_was_found = false;
     operand->tensors++;
     operand->first = operand->count = operand->capacity = 0;
     operand->ended = false;
     /* An unknown number of rows is known to be more than one afterwards, so it cannot be one that broadcasts.
      */
     if (sp_shape_is_open(&header.shape))
-        return sp_operand_hold(operand, 0, SP_MAX(SHORT_TENSOR, sp_shape_row(&header.shape)) + 1, err);
-    return sp_shape_count(&header.shape) > SHORT_TENSOR || sp_operand_hold(operand, 0, SHORT_TENSOR, err);
+        return sp_operand_hold(operand, 0, SP_MAX(SP_SHORT_TENSOR, sp_shape_row(&header.shape)) + 1, err);
+    return sp_shape_count(&header.shape) > SP_SHORT_TENSOR ||
+           sp_operand_hold(operand, 0, SP_SHORT_TENSOR, err);
 }
 
 bool sp_operand_is_held(const sp_operand *operand)
@@ -205,6 +218,7 @@ bool sp_operand_fingerprint(sp_operand *operand, sp_error *err)
                       strerror(errno)));
         survey(ring, chunk, got, &digest, &range);
     }
+    operand->fingerprinted = true;
     operand->spool = spool;
     operand->spool_read = 0;
     operand->spool_count = spooled;
@@ -215,6 +229,7 @@ bool sp_operand_fingerprint(sp_operand *operand, sp_error *err)
         return sp_fail(err, EX_DATAERR, "%s holds a value that has overflowed; use --ring 128",
                        sp_operand_name(operand));
     /* Every party has this tensor, so its extremes are no secret. */
+    operand->range_was_found = !header->range.known;
     if (!header->range.known)
         header->range = range.known ? range : sp_range_between(0, 0);
     return true;

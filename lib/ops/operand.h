@@ -5,6 +5,9 @@
 #include "scheme/context.h"
 #include "stream/reader.h"
 
+/* A tensor of up to so many elements is read whole as soon as it is met. */
+enum { SP_SHORT_TENSOR = 1 << 14 };
+
 typedef struct {
     const char *literal; /* if it is one; it then has no stream */
     sp_source *source;
@@ -19,12 +22,16 @@ typedef struct {
     int spool;       /* the elements after those held, if they were read ahead into a file; or -1 */
     size_t spool_read, spool_count;
     uint8_t digest[SP_ID_BYTES]; /* of the elements, after sp_operand_fingerprint */
+    bool fingerprinted, range_was_found;
+    sp_tag tag;
 } sp_operand;
 
 /* Opens files, "-" and literals, as siblings. Always close them, after starting with zeroed ones. */
 SP_CHECKED bool sp_operands_open(sp_operand *operands, const char *const *words, size_t count, sp_error *err);
 /* Opens one that reads from `source`, which it takes over. */
 SP_CHECKED bool sp_operand_adopt(sp_operand *operand, sp_source *source, sp_error *err);
+/* One that stands for a tensor in memory, which stays the caller's. It is not to be closed. */
+sp_operand sp_operand_lend(const sp_header *header, uint8_t *const parts[SP_MAX_PARTS]);
 void sp_operands_close(sp_operand *operands, size_t count);
 const char *sp_operand_name(const sp_operand *operand);
 

@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "ops/lineage.h"
 #include "ops/modular.h"
-#include "ops/stage.h"
+#include "ops/trace.h"
 
-enum { LOCAL_BATCH = 1 << 14, TALKING_BATCH = 1 << 17 };
+enum { LOCAL_BATCH = 1 << 14 };
 
 typedef struct {
     sp_stage stage;
@@ -157,10 +157,11 @@ static bool open_together(opening *self, const sp_args *args, sp_error *err)
         !sp_run_find_party("to", recipient, secret ? c->parties : run.parties, &to, err))
         return false;
     const bool learns = to == SP_EVERYONE || to == (secret ? c->party : run.party);
-    bool ok = (!secret || meet(self, to, err)) && (!learns || sp_stage_begin(&self->stage, &header, NULL));
-    for (size_t got = TALKING_BATCH; ok && got == TALKING_BATCH; sp_release(c, 0)) {
+    bool ok = sp_trace_reveal(&self->stage, share, to) && (!secret || meet(self, to, err)) &&
+              (!learns || sp_stage_begin(&self->stage, &header, NULL));
+    for (size_t got = SP_REVEAL_BATCH; ok && got == SP_REVEAL_BATCH; sp_release(c, 0)) {
         sp_session_mark_blocked(&self->stage.session, true);
-        const sp_value x = sp_operand_take(share, c, TALKING_BATCH);
+        const sp_value x = sp_operand_take(share, c, SP_REVEAL_BATCH);
         sp_session_mark_blocked(&self->stage.session, false);
         got = x.n;
         const sp_value opened = got ? sp_open(c, sp_modular_widen(c, &header, x), to) : x;
@@ -173,6 +174,8 @@ static bool open_together(opening *self, const sp_args *args, sp_error *err)
 
 static bool walk_tensors(opening *self, const sp_args *args, sp_error *err)
 {
+    if (self->count == 1 && self->shares[0].reader)
+        sp_reader_follow_tags(self->shares[0].reader);
     for (;;) {
         size_t present = 0;
         for (size_t i = 0; i < self->count; i++) {

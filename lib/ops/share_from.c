@@ -11,11 +11,9 @@
 #include "base/clock.h"
 #include "ops/share.h"
 #include "ops/stack.h"
-#include "ops/stage.h"
+#include "ops/trace.h"
 #include "scheme/primitives.h"
 #include "stream/header_pack.h"
-
-enum { BATCH = 1 << 15 };
 
 typedef struct {
     sp_stage stage;
@@ -24,6 +22,7 @@ typedef struct {
     unsigned from; /* or SP_EVERYONE */
     sp_agreement agreement;
     sp_operand input;
+    sp_shape shapes[SP_MAX_PARTIES]; /* of each owner's tensor */
     pid_t child;
     sp_pool pool;
 } sharing;
@@ -147,6 +146,8 @@ static bool trade_headers(sharing *self, sp_header *header, bool *more)
         if (owns(self, party) && party != c->party &&
             !receive_header(self, party, &headers[party], &found[party]))
             return false;
+        if (found[party])
+            self->shapes[party] = headers[party].shape;
         if (owns(self, party) && found[party] != found[first])
             return sp_fail(c->err, EX_PROTOCOL,
                            "parties 0 and %u have different numbers of tensors; see tensorinfo", party);
@@ -163,14 +164,14 @@ static bool share_rows(sharing *self, unsigned owner, const sp_ring *ring, bool 
 {
     sp_context *c = self->c;
     size_t done = 0;
-    for (uint64_t count = BATCH; count == BATCH; sp_release(c, 0)) {
+    for (uint64_t count = SP_SHARE_BATCH; count == SP_SHARE_BATCH; sp_release(c, 0)) {
         sp_value x = {ring};
         if (c->party == owner)
-            x = sp_operand_take(&self->input, c, BATCH);
+            x = sp_operand_take(&self->input, c, SP_SHARE_BATCH);
         count = x.n;
         if (!announce(self, owner, &count, sizeof count))
             return false;
-        x.n = count = SP_MIN(count, BATCH);
+        x.n = count = SP_MIN(count, SP_SHARE_BATCH);
         if (!c->scheme) {
             x = c->party == owner ? x : sp_new(c, ring, count, false);
             if (!announce(self, owner, x.part[0], count * ring->size))
@@ -182,7 +183,7 @@ static bool share_rows(sharing *self, unsigned owner, const sp_ring *ring, bool 
             return false;
         sp_progress_show(done += count, SP_UNKNOWN, "elements");
     }
-    return true;
+    return sp_trace_share_size(&self->place, self->shapes[owner], done, c->err);
 }
 
 static bool share_tensor(sharing *self, sp_header *header)
@@ -193,7 +194,8 @@ static bool share_tensor(sharing *self, sp_header *header)
     header->parties = c->parties;
     memcpy(header->id, self->place.id, sizeof header->id);
     const bool seeded = c->scheme && c->scheme->seeds_inputs && !owns(self, c->party);
-    bool ok = sp_stage_begin(&self->stage, header, seeded ? &c->pairs[self->from].seed : NULL);
+    bool ok = sp_trace_share(&self->stage, header, self->from) &&
+              sp_stage_begin(&self->stage, header, seeded ? &c->pairs[self->from].seed : NULL);
     for (unsigned owner = 0; ok && owner < c->parties; owner++)
         ok = !owns(self, owner) || share_rows(self, owner, sp_type_ring(header->type), seeded);
     return ok && sp_writer_end(self->stage.writer, c->err);

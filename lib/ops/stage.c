@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "ops/trace.h"
 #include "stream/parts.h"
 
 const sp_option sp_party_options[] = {
@@ -19,7 +20,7 @@ bool sp_stage_open(sp_stage *stage, const char *command, const char *verb, const
     const char *output = sp_args_get(args, "output");
     if (sp_link_takes_stdio(args) && (!output || strcmp(output, "-") == 0))
         return sp_fail(err, EX_USAGE, "--peer stdio takes standard output; send the result to -o FILE");
-    return sp_sink_open_output(&stage->sink, args, SP_SINK_BINARY, err) &&
+    return sp_trace_admit(command, err) && sp_sink_open_output(&stage->sink, args, SP_SINK_BINARY, err) &&
            sp_writer_open(&stage->writer, stage->sink, err);
 }
 

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/text.h"
 #include "ops/families.h"
 
 const sp_family *const sp_families[] = {
@@ -49,6 +50,17 @@ const sp_option sp_op_options[] = {
     {"probability", "P", "the chance of a 1 (0.5)"},
     {0},
 };
+
+bool sp_op_find(const sp_family *family, const char *verb, const sp_op **found, sp_error *err)
+{
+    char verbs[512] = "";
+    for (*found = family->ops; (*found)->rule; ++*found)
+        if (!(*found)->verb || strcmp((*found)->verb, verb) == 0)
+            return true;
+    for (const sp_op *op = family->ops; op->rule; op++)
+        sp_text_append(verbs, sizeof verbs, " %s", op->verb);
+    return sp_fail(err, EX_USAGE, "'%s' is not an operation; begin with one of:%s", verb, verbs);
+}
 
 bool sp_op_takes(const sp_op *op, const char *option)
 {

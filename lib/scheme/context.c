@@ -104,6 +104,8 @@ void sp_exchange(sp_context *c, const sp_transfer *transfers, size_t count)
         c->spent.sent += transfers[i].send_size;
         c->spent.received += transfers[i].receive_size;
     }
-    if (sp_live(c) && !sp_link_transfer(c->link, transfers, count, c->err))
+    if (c->share_round)
+        c->share_round(c->owner, transfers, count);
+    else if (sp_live(c) && !sp_link_transfer(c->link, transfers, count, c->err))
         return;
 }

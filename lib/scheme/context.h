@@ -30,6 +30,9 @@ typedef struct {
     bool nearest; /* every truncation rounds to nearest */
 
     sp_link *link;
+    /* If set, it takes each round's transfers, in a dry run too, and returns when they are done. */
+    void (*share_round)(void *owner, const sp_transfer *transfers, size_t count);
+    void *owner;
     /* One shared with each other party; at `party`, this party's alone; and at SP_COMMON, one that all have.
      */
     sp_generator *pairs;

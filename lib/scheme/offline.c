@@ -39,9 +39,9 @@ static bool read_order(const sp_args *args, sp_type type, sp_plan *totals, sp_er
     if (!sp_args_integer(args, "count", 0, (int64_t)SP_MAX_ELEMENTS / 2, &count, err))
         return false;
     if (!sp_args_has(args, "kind"))
-        return count < 0
-                   ? sp_fail(err, EX_USAGE, "nothing was asked for; give -n, --kind, --tensors or --serve")
-                   : add_products(totals, type, (size_t)count, err);
+        return count < 0 ? sp_fail(err, EX_USAGE,
+                                   "nothing was asked for; give -n, --for, --kind, --tensors or --serve")
+                         : add_products(totals, type, (size_t)count, err);
     const char *list = NULL;
     for (size_t nth = 0; (list = sp_args_nth(args, "kind", nth)); nth++)
         for (size_t length = 0; *(list += strspn(list, ", \t\r\n")); list += length) {
@@ -123,7 +123,18 @@ static bool write_raw_triple(sp_sink *const *sinks, const sp_header *header, sp_
     return ok;
 }
 
-bool sp_deal_offline(const sp_args *args, sp_error *err)
+/* A graph says for itself what it takes. */
+static bool check_graph_options(const sp_args *args, sp_error *err)
+{
+    static const char *const others[] = {"count", "kind", "tensors", "ring", "frac", "int"};
+    for (size_t i = 0; i < SP_COUNT(others); i++)
+        if (!sp_args_exclusive(args, "for", others[i], err))
+            return false;
+    return sp_args_has(args, "for") || !(sp_args_has(args, "shape") || sp_args_has(args, "scheme")) ||
+           sp_fail(err, EX_USAGE, "--shape and --scheme go with --for; add it, or drop them");
+}
+
+bool sp_deal_offline(const sp_args *args, sp_order_reader *read_graph, sp_error *err)
 {
     if (args->operand_count < 2 || args->operand_count > SP_MAX_PARTIES)
         return sp_fail(err, EX_USAGE, "material is for 2 to %d parties; name an output for each",
@@ -133,13 +144,15 @@ bool sp_deal_offline(const sp_args *args, sp_error *err)
     sp_header header = {.sharing = SP_ADDITIVE, .parties = parties};
     sp_sink *sinks[SP_MAX_PARTIES] = {0};
     sp_plan totals = {0};
-    bool ok =
-        sp_type_from_args(&header.type, args, err) && sp_args_exclusive(args, "tensors", "count", err) &&
-        sp_args_exclusive(args, "tensors", "kind", err) && sp_args_exclusive(args, "kind", "ring", err) &&
-        sp_args_exclusive(args, "kind", "frac", err) && sp_args_exclusive(args, "kind", "int", err) &&
-        (shape ? sp_shape_parse(&header.shape, shape, false, err)
-               : read_order(args, header.type, &totals, err)) &&
-        sp_sink_open_operands(sinks, args, SP_SINK_BINARY | SP_SINK_SECRET, err);
+    bool ok = check_graph_options(args, err) && sp_type_from_args(&header.type, args, err) &&
+              sp_args_exclusive(args, "tensors", "count", err) &&
+              sp_args_exclusive(args, "tensors", "kind", err) &&
+              sp_args_exclusive(args, "kind", "ring", err) && sp_args_exclusive(args, "kind", "frac", err) &&
+              sp_args_exclusive(args, "kind", "int", err) &&
+              (shape                      ? sp_shape_parse(&header.shape, shape, false, err)
+               : sp_args_has(args, "for") ? read_graph(args, &totals, err)
+                                          : read_order(args, header.type, &totals, err)) &&
+              sp_sink_open_operands(sinks, args, SP_SINK_BINARY | SP_SINK_SECRET, err);
     header.type = (sp_type){SP_RAW, header.type.ring, 0};
     ok = ok && (shape ? write_raw_triple(sinks, &header, err) : sp_stock_write(sinks, parties, &totals, err));
     for (unsigned party = 0; party < parties; party++) {

@@ -3,8 +3,12 @@
 #define SP_SCHEME_OFFLINE_H
 
 #include "base/options.h"
+#include "scheme/plan.h"
+
+/* Adds up what --for asks for. */
+typedef bool sp_order_reader(const sp_args *args, sp_plan *totals, sp_error *err);
 
 /* Triple files with what --count and --kind ask for, or with --tensors one triple as raw shares. */
-SP_CHECKED bool sp_deal_offline(const sp_args *args, sp_error *err);
+SP_CHECKED bool sp_deal_offline(const sp_args *args, sp_order_reader *read_graph, sp_error *err);
 
 #endif

@@ -15,6 +15,8 @@ struct sp_reader {
     XXH3_state_t *checksum;
     bool started, inside, finished, seeded, keeps_terms;
     size_t tensors;
+    sp_tag tag;
+    bool follows_tags, noted;
 
     sp_header header;
     sp_generator generator;
@@ -140,7 +142,21 @@ bool sp_reader_next(sp_reader *reader, sp_header *header, bool *found, sp_error 
         return read_end(reader, tensors, err);
     *found = begin_tensor(reader, err);
     *header = reader->header;
+    const msgpack_object *tag = sp_map_find(&reader->record.unpacked.data, "trace");
+    if (!sp_object_bytes(tag, &reader->tag, sizeof reader->tag) || !sp_journal_is_kept())
+        reader->tag = (sp_tag){0};
+    reader->noted = reader->follows_tags;
     return *found;
+}
+
+sp_tag sp_reader_tag(const sp_reader *reader)
+{
+    return reader->tag;
+}
+
+void sp_reader_follow_tags(sp_reader *reader)
+{
+    reader->follows_tags = true;
 }
 
 static bool read_checked(sp_reader *reader, void *data, size_t size, sp_error *err)
@@ -253,6 +269,9 @@ bool sp_reader_read(sp_reader *reader, void *data, size_t max, size_t *got, sp_e
     size_t element_size = sp_header_element_size(&reader->header);
     size_t total = sp_shape_count(&reader->header.shape);
     *got = 0;
+    if (!reader->noted && !sp_journal_leave(&reader->tag, err))
+        return false;
+    reader->noted = true;
     /* After the last element the trailer is checked at once, so a short tensor is known sound before use. */
     while (reader->inside && (*got < max || (!reader->left && reader->announced == total))) {
         size_t count = SP_MIN(reader->left, max - *got);

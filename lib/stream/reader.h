@@ -3,7 +3,7 @@
 #define SP_STREAM_READER_H
 
 #include "base/source.h"
-#include "stream/header.h"
+#include "stream/journal.h"
 
 typedef struct sp_reader sp_reader;
 
@@ -32,6 +32,11 @@ SP_CHECKED bool sp_reader_next(sp_reader *reader, sp_header *header, bool *found
 SP_CHECKED bool sp_reader_read(sp_reader *reader, void *data, size_t max, size_t *got, sp_error *err);
 /* Checks and passes over the rest of the tensor; *total is the number of elements that it had in all. */
 SP_CHECKED bool sp_reader_skip(sp_reader *reader, size_t *total, sp_error *err);
+/* The current tensor's tag, under partyrun --trace. */
+sp_tag sp_reader_tag(const sp_reader *reader);
+/* Says that the caller records what becomes of tagged tensors. Otherwise those that are read leave the graph.
+ */
+void sp_reader_follow_tags(sp_reader *reader);
 /* Whether the current tensor is stored as a seed. */
 bool sp_reader_is_seeded(const sp_reader *reader);
 

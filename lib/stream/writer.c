@@ -14,6 +14,7 @@ struct sp_writer {
     XXH3_state_t *checksum;
     size_t tensors, count, expected, element_size;
     bool seeded, bits;
+    sp_tag tag;
 };
 
 bool sp_writer_open(sp_writer **writer, sp_sink *sink, sp_error *err)
@@ -63,10 +64,20 @@ static size_t header_items(const sp_header *header)
     return items;
 }
 
+void sp_writer_tag(sp_writer *writer, const sp_tag *tag)
+{
+    writer->tag = *tag;
+}
+
 bool sp_writer_begin(sp_writer *writer, const sp_header *header, const sp_seed *seed, sp_error *err)
 {
     size_t start = writer->framing.buffer.size;
     sp_header_pack(&writer->framing, header, seed);
+    if (writer->tag.state) {
+        sp_pack_key(&writer->framing, "trace");
+        sp_pack_bytes(&writer->framing, &writer->tag, sizeof writer->tag);
+    }
+    writer->tag = (sp_tag){0};
     if (++writer->tensors > SP_MAX_TENSORS || sp_header_column_count(header) > SP_MAX_COLUMNS ||
         writer->framing.buffer.size - start > SP_MAX_HEADER_BYTES ||
         header_items(header) > SP_MAX_HEADER_ITEMS)

@@ -4,7 +4,7 @@
 
 #include "base/sink.h"
 #include "crypto/generator.h"
-#include "stream/header.h"
+#include "stream/journal.h"
 
 typedef struct sp_writer sp_writer;
 
@@ -12,6 +12,8 @@ typedef struct sp_writer sp_writer;
 SP_CHECKED bool sp_writer_open(sp_writer **writer, sp_sink *sink, sp_error *err);
 void sp_writer_close(sp_writer *writer);
 
+/* Tags the next tensor, under partyrun --trace. */
+void sp_writer_tag(sp_writer *writer, const sp_tag *tag);
 /* Starts a tensor. With a seed, its elements are the generator's output and only their number is written. */
 SP_CHECKED bool sp_writer_begin(sp_writer *writer, const sp_header *header, const sp_seed *seed,
                                 sp_error *err);

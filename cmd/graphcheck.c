@@ -1,0 +1,28 @@
+#include "base/command.h"
+#include "base/sink.h"
+#include "graph/commands.h"
+#include "graph/values.h"
+
+static const sp_option options[] = {
+    {"prune", NULL, "write the graph without the nodes that no output needs"},
+    {"dot", NULL, "draw it, for Graphviz"},
+    {"cost", NULL, "give its rounds, bytes and dealer material"},
+    {"measure", NULL, "give each node's bounds on sample inputs"},
+    {"annotate", NULL, "with --measure: write the graph with those as assumed ranges"},
+    {"margin", "PERCENT", "with --measure: widen the bounds by so much (100)"},
+    {"scheme", "additive|replicated", "the sharing scheme, in place of the graph's"},
+    {0},
+};
+
+int main(int argc, char **argv)
+{
+    static const sp_command command = {
+        "graphcheck",
+        "[--prune|--dot|--cost] [OPTION...] [GRAPH]\n--measure [--annotate] [OPTION...] GRAPH "
+        "[SAMPLE|NAME=SAMPLE]...",
+        "Check a graph, and say what it reveals and what it takes.",
+        {options, sp_graph_options, sp_binding_options, sp_output_options},
+        .run = sp_graphcheck,
+    };
+    return sp_command_main(&command, argc, argv);
+}

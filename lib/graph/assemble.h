@@ -1,0 +1,13 @@
+/* partyrun --trace: from the parties' journals to a graph. */
+#ifndef SP_GRAPH_ASSEMBLE_H
+#define SP_GRAPH_ASSEMBLE_H
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+/* ops/trace.h says what the journals in `directory` hold. */
+SP_CHECKED bool sp_graph_assemble(FILE *out, const char *directory, unsigned parties, bool replicated,
+                                  sp_error *err);
+
+#endif

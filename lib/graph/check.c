@@ -1,0 +1,164 @@
+/* Works out each node's header from those before it, with the rules that the commands use. */
+#include "graph/graph.h"
+#include "ops/declare.h"
+#include "ops/evaluate.h"
+#include "ops/stack.h"
+#include "stream/range_text.h"
+
+static bool check_party(const sp_graph *graph, const sp_node *node, sp_error *fault)
+{
+    return node->party >= SP_MAX_PARTIES || node->party < graph->parties ||
+           sp_fail(fault, EX_DATAERR, "there is no party %u among %u; count from 0", node->party,
+                   graph->parties);
+}
+
+static bool check_input(sp_graph *graph, sp_node *node, sp_error *fault)
+{
+    sp_header parts[SP_MAX_PARTIES];
+    sp_sharing sharing = graph->sharing;
+    if (node->part_count > 1 && node->part_count != graph->parties)
+        return sp_fail(fault, EX_DATAERR, "there are %zu shapes for %u parties; give one, or one for each",
+                       node->part_count, graph->parties);
+    for (unsigned owner = 0; owner < (node->party == SP_EVERYONE ? graph->parties : 1); owner++) {
+        parts[owner] = (sp_header){.shape = *sp_node_part(node, owner)};
+        if (!sp_declare_parse(&parts[owner], &node->args, &graph->headers, fault))
+            return false;
+        node->header = parts[owner];
+    }
+    if (!check_party(graph, node, fault) || !sp_sharing_from_args(&sharing, &node->args, fault) ||
+        (!node->public && !sp_sharing_check_parties(sharing, graph->parties, fault)) ||
+        (node->party == SP_EVERYONE &&
+         !sp_stack_parties(&node->header, parts, graph->parties, &graph->headers, fault)))
+        return false;
+    node->header.sharing = node->public ? SP_PUBLIC : sharing;
+    return true;
+}
+
+static bool narrow_holder(sp_node *node, unsigned party, sp_error *fault)
+{
+    if (party != SP_EVERYONE && node->holder != SP_EVERYONE && node->holder != party)
+        return sp_fail(fault, EX_DATAERR,
+                       "this needs values that only party %u and only party %u have; reveal them to the same",
+                       node->holder, party);
+    node->holder = SP_MIN(node->holder, party);
+    return true;
+}
+
+static bool check_reveal(const sp_graph *graph, sp_node *node, sp_error *fault)
+{
+    const sp_node *operand = &graph->nodes[node->operands[0]];
+    node->header = operand->header;
+    node->header.sharing = SP_PUBLIC;
+    node->holder = operand->holder;
+    return check_party(graph, node, fault) && narrow_holder(node, node->party, fault);
+}
+
+static bool find_place(const sp_graph *graph, sp_node *node, sp_header *place, sp_error *fault)
+{
+    const sp_node *secret = NULL;
+    for (size_t i = 0; i < node->count; i++) {
+        const sp_node *operand = node->literals[i] ? NULL : &graph->nodes[node->operands[i]];
+        if (operand && !narrow_holder(node, operand->holder, fault))
+            return false;
+        if (!operand || !sp_node_is_secret(operand))
+            continue;
+        if (secret && secret->header.sharing != operand->header.sharing)
+            return sp_fail(fault, EX_DATAERR, "%s is %s and %s is %s; convert one with castshares --scheme",
+                           secret->name, sp_sharing_name(secret->header.sharing), operand->name,
+                           sp_sharing_name(operand->header.sharing));
+        secret = operand;
+    }
+    if (secret && node->holder != SP_EVERYONE)
+        return sp_fail(fault, EX_DATAERR,
+                       "a value that only party %u has stands beside the secret %s; reveal it to all",
+                       node->holder, secret->name);
+    place->sharing = secret                        ? secret->header.sharing
+                     : node->family->draws_secrets ? graph->sharing
+                                                   : SP_PUBLIC;
+    place->parties = place->sharing ? graph->parties : 0;
+    return !place->sharing || sp_sharing_check_parties(place->sharing, place->parties, fault);
+}
+
+static bool check_step(sp_graph *graph, sp_node *node, sp_header *in, sp_error *fault)
+{
+    sp_header place = {0};
+    sp_step step = {node->op, &node->args, &graph->headers, node->count, in, node->literals};
+    for (size_t i = 0; i < node->count; i++)
+        in[i] = node->literals[i] ? (sp_header){0} : graph->nodes[node->operands[i]].header;
+    if (!find_place(graph, node, &place, fault) || !sp_evaluate_check(&step, &place, fault))
+        return false;
+    node->header = step.out;
+    return true;
+}
+
+/* What was known stays as it is if the assumption adds nothing to it. */
+static sp_range narrow(sp_range known, sp_range assumed)
+{
+    if (!known.known || known.lo > assumed.hi || known.hi < assumed.lo)
+        return assumed;
+    if (known.lo >= assumed.lo && known.hi <= assumed.hi)
+        return known;
+    return sp_range_derive(assumed, SP_MAX(known.lo, assumed.lo), SP_MIN(known.hi, assumed.hi));
+}
+
+static bool apply_assumption(sp_graph *graph, sp_node *node, sp_error *fault)
+{
+    sp_header *header = &node->header;
+    const size_t count = sp_header_column_count(header);
+    sp_range assumed = {0};
+    if (header->type.kind == SP_RAW || header->type.kind == SP_BIT)
+        return sp_fail(fault, EX_DATAERR, "%s holds no numbers, so it takes no range; drop the line",
+                       node->name);
+    if (!sp_range_parse(&assumed, node->assumed, header->type, fault))
+        return false;
+    if (header->range.known && (header->range.lo > assumed.hi || header->range.hi < assumed.lo))
+        return sp_fail(fault, EX_DATAERR, "%s can never lie within %s; mend the range", node->name,
+                       node->assumed);
+    assumed.assumed = true;
+    sp_column *columns = count ? sp_pool_alloc(&graph->headers, count, sizeof *columns) : NULL;
+    if (count && !columns)
+        return sp_fail_memory(fault);
+    for (size_t i = 0; i < count; i++) {
+        columns[i] = header->columns[i];
+        columns[i].range = narrow(sp_header_column_range(header, i), assumed);
+    }
+    header->columns = columns;
+    header->range = narrow(header->range, assumed);
+    return true;
+}
+
+static bool check_node(sp_graph *graph, sp_node *node, sp_header *in, sp_error *fault)
+{
+    node->holder = SP_EVERYONE;
+    if (!(node->kind == SP_NODE_INPUT    ? check_input(graph, node, fault)
+          : node->kind == SP_NODE_REVEAL ? check_reveal(graph, node, fault)
+                                         : check_step(graph, node, in, fault)))
+        return false;
+    node->header.parties = sp_node_is_secret(node) ? graph->parties : 0;
+    node->derived = node->header.range;
+    return sp_shape_count(&node->header.shape) <= SP_GRAPH_MAX_ELEMENTS ||
+           sp_fail(fault, EX_DATAERR, "%s would have more than 2^32 elements; use fewer rows", node->name);
+}
+
+bool sp_graph_check(sp_graph *graph, sp_error *err)
+{
+    sp_header in[SP_MAX_OPERANDS];
+    sp_error fault = {0};
+    sp_pool_free(&graph->headers);
+    for (size_t at = 0; at < graph->count; at++) {
+        sp_node *node = &graph->nodes[at];
+        /* What follows from a fault is not reported as another. */
+        for (size_t i = 0; !node->faulty && i < node->count; i++)
+            node->faulty = !node->literals[i] && graph->nodes[node->operands[i]].faulty;
+        if (node->faulty)
+            continue;
+        fault.status = 0;
+        node->faulty = !check_node(graph, node, in, &fault);
+        if (!node->faulty &&
+            (!node->assumed || graph->ignores_assumptions || apply_assumption(graph, node, &fault)))
+            continue;
+        if (!sp_graph_note(graph, node->faulty ? node->line : node->assume_line, &fault, err))
+            return false;
+    }
+    return sp_graph_report_faults(graph, err);
+}

@@ -1,0 +1,140 @@
+#include "graph/cost.h"
+
+#include <inttypes.h>
+
+#include "graph/execute.h"
+#include "graph/run.h"
+#include "ops/declare.h"
+#include "ops/share.h"
+#include "stream/header_pack.h"
+
+/* Spending from a triple file takes so many rounds. */
+enum { LEDGER_ROUNDS = 2 };
+
+typedef struct {
+    sp_spending script, graphrun;
+    uint64_t supplied_passes;
+} price;
+
+static bool header_size(const sp_node *node, unsigned owner, uint64_t *size, sp_error *err)
+{
+    sp_header header = {.shape = *sp_node_part(node, owner)};
+    sp_pool pool = {0};
+    sp_packer packer;
+    sp_packer_start(&packer);
+    const bool ok = sp_declare_parse(&header, &node->args, &pool, err);
+    if (ok)
+        sp_header_pack(&packer, &header, NULL);
+    *size = packer.buffer.size;
+    sp_packer_free(&packer);
+    sp_pool_free(&pool);
+    return ok;
+}
+
+/* Beside the data, share --from sends the header, its size, the size of each batch and an end mark. */
+static bool add_sharing(const sp_graph *graph, const sp_node *node, unsigned party, sp_spending *spent,
+                        sp_error *err)
+{
+    spent->rounds++;
+    for (unsigned owner = 0; owner < graph->parties; owner++) {
+        uint64_t size = 0;
+        if (!sp_node_is_given_by(node, owner))
+            continue;
+        if (!header_size(node, owner, &size, err))
+            return false;
+        const uint64_t batches = sp_shape_count(sp_node_part(node, owner)) / SP_SHARE_BATCH + 1;
+        size += (batches + 2) * sizeof(uint64_t);
+        spent->rounds += node->header.sharing == SP_REPLICATED ? batches : 0;
+        spent->sent += owner == party ? (graph->parties - 1) * size : 0;
+        spent->received += owner == party ? 0 : size;
+    }
+    return true;
+}
+
+static bool find_price(const sp_graph *graph, unsigned party, price *found, sp_plan *totals, sp_error *err)
+{
+    sp_plan plan = {0};
+    sp_context dry = {NULL, party, graph->parties, err, true, .plan = &plan};
+    sp_execution run = {graph, sp_slots_new(graph, err), .totals = totals};
+    bool ok = run.slots && sp_execute(&run, &dry);
+    *found = (price){dry.spent, dry.spent, run.supplied_passes};
+    found->script.rounds = run.script_rounds;
+    sp_graph_run_overhead(graph, &found->graphrun);
+    for (const sp_node *node = graph->nodes; ok && node < graph->nodes + graph->count; node++)
+        if (node->kind == SP_NODE_INPUT && node->party != SP_NO_OWNER)
+            ok = add_sharing(graph, node, party, &found->script, err);
+    sp_slots_free(graph, run.slots);
+    sp_plan_free(&plan);
+    return ok;
+}
+
+/* A command fits its protocol to the values of such an operand, which no graph can foresee. */
+static void warn_of_open_ranges(const sp_graph *graph)
+{
+    for (const sp_node *node = graph->nodes; node < graph->nodes + graph->count; node++)
+        for (size_t i = 0; i < node->count && sp_node_is_secret(node); i++) {
+            const sp_header *operand = node->literals[i] ? NULL : &graph->nodes[node->operands[i]].header;
+            if (!operand || operand->sharing || operand->range.known || operand->type.kind == SP_RAW ||
+                operand->type.kind == SP_BIT)
+                continue;
+            sp_notice(
+                "warning: %s:%zu: the public operand %s has no range, so a script, unlike graphrun, may "
+                "take other material; give it one with castshares --range",
+                graph->path, node->line, node->words[i]);
+            return;
+        }
+}
+
+static void print_row(FILE *out, const char *as, unsigned party, const sp_spending *spent)
+{
+    fprintf(out, "%-8s %5u %8" PRIu64 " %13" PRIu64 " %13" PRIu64 " %13" PRIu64 "\n", as, party,
+            spent->rounds, spent->sent, spent->received, spent->dealer_bytes);
+}
+
+static void print_material(FILE *out, const sp_plan *totals, uint64_t passes)
+{
+    char name[SP_CORRELATION_TEXT];
+    fputs(totals->count ? "material:" : "material: none", out);
+    for (size_t i = 0; i < totals->count; i++)
+        fprintf(out, " %s=%zu", sp_correlation_name(name, &totals->needs[i].kind), totals->needs[i].count);
+    fputc('\n', out);
+    if (totals->count)
+        fprintf(out, "a triple file adds %" PRIu64 " rounds to the script, and %d to graphrun\n",
+                LEDGER_ROUNDS * passes, LEDGER_ROUNDS);
+}
+
+bool sp_graph_print_cost(FILE *out, const sp_graph *graph, sp_error *err)
+{
+    price prices[SP_MAX_PARTIES] = {0};
+    sp_plan totals = {0};
+    bool ok = true;
+    for (unsigned party = 0; ok && party < graph->parties; party++) {
+        totals.count = 0;
+        ok = find_price(graph, party, &prices[party], &totals, err);
+    }
+    if (ok) {
+        warn_of_open_ranges(graph);
+        fprintf(out, "%-8s %5s %8s %13s %13s %13s\n", "run as", "party", "rounds", "bytes sent", "received",
+                "from dealer");
+        for (unsigned party = 0; party < graph->parties; party++)
+            print_row(out, "script", party, &prices[party].script);
+        for (unsigned party = 0; party < graph->parties; party++)
+            print_row(out, "graphrun", party, &prices[party].graphrun);
+        print_material(out, &totals, prices[0].supplied_passes);
+    }
+    sp_plan_free(&totals);
+    return ok;
+}
+
+bool sp_graph_order_material(const sp_args *args, sp_plan *totals, sp_error *err)
+{
+    sp_graph graph = {0};
+    price unused;
+    const bool ok =
+        sp_graph_load(&graph, sp_args_get(args, "for"), args, (unsigned)args->operand_count, err) &&
+        find_price(&graph, 0, &unused, totals, err);
+    if (ok)
+        warn_of_open_ranges(&graph);
+    sp_graph_free(&graph);
+    return ok;
+}

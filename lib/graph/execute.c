@@ -1,0 +1,207 @@
+#include "graph/execute.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "graph/schedule.h"
+#include "ops/evaluate.h"
+#include "ops/reveal.h"
+
+/* A command meets its twins before its work, and confirms with them after it. */
+enum { STAGE_ROUNDS = 2 };
+
+typedef struct {
+    sp_host host;
+    sp_execution *run;
+    const sp_node *node;
+    sp_context *c;
+    sp_header header; /* the node's, as it is in this run */
+    sp_slot result;
+    size_t filled;
+} task;
+
+static sp_header header_in_run(const sp_execution *run, const sp_node *node, const sp_context *c)
+{
+    sp_header header = node->header;
+    header.sharing = run->clear ? SP_PUBLIC : header.sharing;
+    header.party = header.sharing ? c->party : 0;
+    header.parties = header.sharing ? header.parties : 0;
+    return header;
+}
+
+static bool begin(sp_host *host)
+{
+    task *t = (task *)host;
+    const size_t size = sp_shape_count(&t->header.shape) * sp_type_ring(t->header.type)->size;
+    for (unsigned p = 0; p < sp_header_parts(&t->header) && !t->c->dry; p++)
+        if (!(t->result.part[p] = malloc(SP_MAX(size, 1))))
+            return sp_fail_memory(t->c->err);
+    return true;
+}
+
+static bool append(sp_host *host, sp_value piece)
+{
+    task *t = (task *)host;
+    sp_context *c = t->c;
+    if (piece.n > sp_shape_count(&t->header.shape) - t->filled)
+        return sp_fail(c->err, EX_SOFTWARE, "a result is longer than its shape; please report this");
+    for (unsigned p = 0; piece.n && sp_live(c) && p < sp_header_parts(&t->header); p++)
+        memcpy(t->result.part[p] + t->filled * piece.ring->size, piece.part[p], piece.n * piece.ring->size);
+    t->filled += piece.n;
+    if (t->run->totals && sp_plan_tally_all(t->run->totals, c->plan, 1, c->err))
+        c->plan->count = 0;
+    return !c->err->status;
+}
+
+static bool count_pass(sp_host *host, size_t batch, const sp_plan *totals, const sp_plan *terms)
+{
+    (void)batch;
+    (void)terms;
+    ((task *)host)->run->supplied_passes += totals->count > 0;
+    return true;
+}
+
+static sp_operand operand_of(const task *t, size_t i)
+{
+    const sp_node *node = t->node;
+    if (node->literals[i])
+        return (sp_operand){node->literals[i]};
+    const sp_header header = header_in_run(t->run, &t->run->graph->nodes[node->operands[i]], t->c);
+    return sp_operand_lend(&header, t->run->slots[node->operands[i]].part);
+}
+
+static bool do_step(task *t)
+{
+    const sp_node *node = t->node;
+    sp_context *c = t->c;
+    sp_pool pool = {0};
+    sp_header place = t->header;
+    sp_operand *operands = sp_pool_alloc(&pool, node->count, sizeof *operands);
+    sp_header *in = sp_pool_alloc(&pool, node->count, sizeof *in);
+    bool ok = (operands && in) || sp_fail_memory(c->err);
+    for (size_t i = 0; ok && i < node->count; i++) {
+        operands[i] = operand_of(t, i);
+        place.sharing = operands[i].header.sharing ? operands[i].header.sharing : place.sharing;
+    }
+    c->scheme = sp_scheme_for(place.sharing);
+    c->parties = place.parties;
+    sp_step step = {node->op, &node->args, &pool, node->count, in, node->literals};
+    ok = ok && ((c->dry && !c->scheme) || sp_evaluate(&t->host, c, &step, operands, &place));
+    t->run->script_rounds += t->host.talked ? c->spent.rounds + STAGE_ROUNDS : 0;
+    sp_pool_free(&pool);
+    return ok;
+}
+
+static bool do_reveal(task *t, bool learns)
+{
+    sp_context *c = t->c;
+    const sp_operand share = operand_of(t, 0);
+    const sp_value x = sp_operand_held(&share);
+    c->scheme = sp_scheme_for(share.header.sharing);
+    bool ok = !learns || begin(&t->host);
+    for (size_t done = 0; ok && done < x.n; done += SP_REVEAL_BATCH, sp_release(c, 0)) {
+        const sp_value opened =
+            sp_open(c, sp_span(x, done, SP_MIN(SP_REVEAL_BATCH, x.n - done)), t->node->party);
+        ok = !learns || append(&t->host, opened);
+    }
+    t->run->script_rounds += x.secret ? c->spent.rounds + STAGE_ROUNDS : 0;
+    return ok;
+}
+
+static sp_value broadcast(sp_context *c, unsigned owner, sp_value x)
+{
+    sp_transfer transfers[SP_MAX_PARTIES];
+    const size_t size = x.n * x.ring->size;
+    size_t count = 0;
+    for (unsigned other = 0; other < c->parties && c->party == owner; other++)
+        if (other != owner)
+            transfers[count++] = (sp_transfer){other, x.part[0], size};
+    if (c->party != owner) {
+        x = sp_new(c, x.ring, x.n, false);
+        transfers[count++] = (sp_transfer){owner, NULL, 0, x.part[0], size};
+    }
+    sp_exchange(c, transfers, count);
+    return x;
+}
+
+static bool do_input(task *t, const sp_slot *given)
+{
+    const sp_node *node = t->node;
+    sp_context *c = t->c;
+    c->scheme = sp_scheme_for(t->header.sharing);
+    bool ok = begin(&t->host);
+    for (unsigned owner = 0; ok && owner < c->parties; owner++, sp_release(c, 0)) {
+        if (!sp_node_is_given_by(node, owner))
+            continue;
+        const sp_value x = {sp_type_ring(t->header.type),
+                            sp_shape_count(sp_node_part(node, owner)),
+                            false,
+                            {owner == c->party ? given->part[0] : NULL}};
+        ok = !x.n || append(&t->host, c->scheme ? sp_input(c, owner, x) : broadcast(c, owner, x));
+    }
+    return ok;
+}
+
+static void empty(sp_slot *slot)
+{
+    for (unsigned p = 0; p < SP_MAX_PARTS; p++) {
+        free(slot->part[p]);
+        slot->part[p] = NULL;
+    }
+}
+
+/* A public value can be measured, and held to what was assumed of it. */
+static bool inspect(const task *t, size_t at)
+{
+    const sp_execution *run = t->run;
+    const uint8_t *data = run->slots[at].part[0];
+    const size_t n = sp_shape_count(&t->header.shape);
+    if (!data || !n || t->header.sharing != SP_PUBLIC)
+        return true;
+    if (run->extents) {
+        const sp_range extent = sp_values_extent(t->header.type, data, n);
+        run->extents[at] = run->extents[at].known ? sp_range_hull(run->extents[at], extent) : extent;
+    }
+    return !t->node->assumed || sp_values_check_range(t->node, data, n, t->c->err);
+}
+
+static void do_node(void *state, size_t at, sp_context *c)
+{
+    sp_execution *run = state;
+    const sp_node *node = &run->graph->nodes[at];
+    sp_slot *slot = &run->slots[at];
+    task t = {{begin, append, .meet = count_pass}, run, node, c, header_in_run(run, node, c)};
+    const bool has = !c->parties || node->holder == SP_EVERYONE || node->holder == c->party;
+    const bool as_given = node->kind == SP_NODE_INPUT && (!c->parties || node->party == SP_NO_OWNER);
+    const bool ok = node->kind == SP_NODE_INPUT    ? as_given || do_input(&t, slot)
+                    : node->kind == SP_NODE_REVEAL ? do_reveal(&t, has)
+                                                   : !has || do_step(&t);
+    if (!as_given) {
+        empty(slot);
+        memcpy(slot->part, t.result.part, sizeof slot->part);
+    }
+    if (!ok || c->err->status || !inspect(&t, at))
+        return;
+    for (size_t i = 0; i < node->count; i++)
+        if (!node->literals[i] && !--run->slots[node->operands[i]].uses)
+            empty(&run->slots[node->operands[i]]);
+    if (!slot->uses)
+        empty(slot);
+    if (!c->dry)
+        sp_progress_show(at + 1, run->graph->count, "nodes");
+}
+
+bool sp_execute(sp_execution *run, sp_context *common)
+{
+    const sp_graph *graph = run->graph;
+    for (size_t at = 0; at < graph->count; at++) {
+        const sp_node *node = &graph->nodes[at];
+        run->slots[at].uses = node->output_line > 0;
+        for (size_t i = 0; i < node->count; i++)
+            if (!node->literals[i])
+                run->slots[node->operands[i]].uses++;
+    }
+    return sp_schedule(graph, common, do_node, run) &&
+           (!run->totals || sp_plan_tally_all(run->totals, common->plan, 1, common->err));
+}

@@ -1,0 +1,23 @@
+/* Evaluates a checked graph: in the clear, as a party, or dry, to see what it would take. */
+#ifndef SP_GRAPH_EXECUTE_H
+#define SP_GRAPH_EXECUTE_H
+
+#include "graph/values.h"
+#include "scheme/plan.h"
+
+typedef struct {
+    const sp_graph *graph;
+    sp_slot *slots; /* with the inputs bound, unless it is dry; afterwards only outputs have values */
+    bool clear;
+    sp_range *extents; /* if not NULL, each is widened to take in its node's public values */
+
+    /* For a dry run. */
+    sp_plan *totals;          /* if not NULL, the context's plan is added up here and not kept */
+    uint64_t script_rounds;   /* of the same steps and reveals as commands, one after another */
+    uint64_t supplied_passes; /* how often those would turn to a triple file */
+} sp_execution;
+
+/* A context with no parties evaluates every node, whoever holds it. */
+SP_CHECKED bool sp_execute(sp_execution *run, sp_context *common);
+
+#endif

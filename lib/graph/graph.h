@@ -1,0 +1,94 @@
+/* A graph, as sharepipe-graph(5) defines it: read, linked and checked. */
+#ifndef SP_GRAPH_GRAPH_H
+#define SP_GRAPH_GRAPH_H
+
+#include "graph/index.h"
+#include "ops/op.h"
+
+#define SP_GRAPH_MAGIC "sharepipe-graph"
+#define SP_GRAPH_MAX_ELEMENTS ((size_t)1 << 32) /* in one value */
+
+enum {
+    SP_GRAPH_VERSION = 1,
+    SP_GRAPH_MAX_NODES = 1000000,
+    SP_GRAPH_MAX_LINE = 1 << 20,
+    SP_GRAPH_MAX_BYTES = 256 << 20,
+    SP_GRAPH_MAX_FAULTS = 10000,
+    SP_NO_OWNER = SP_EVERYONE + 1,
+};
+
+typedef enum { SP_NODE_INPUT, SP_NODE_STEP, SP_NODE_REVEAL } sp_node_kind;
+
+typedef struct {
+    const char *name;
+    size_t line;
+    sp_node_kind kind;
+    const sp_family *family;
+    const sp_op *op;
+    sp_args args;
+    size_t count;
+    const char **words;    /* the operands as written */
+    const char **literals; /* for each, its text if it is a literal */
+    size_t *operands;      /* and otherwise its node */
+    unsigned party;        /* an input's owner or a reveal's recipient; or SP_EVERYONE, or SP_NO_OWNER */
+    bool public;           /* an input that is no secret */
+    sp_shape *parts;       /* an input's shape: one, or one for each owner */
+    size_t part_count;
+    const char *assumed; /* the range of an `assume` line */
+    size_t assume_line, output_line;
+
+    /* From the check. */
+    bool faulty;
+    sp_header header;
+    sp_range derived; /* the range before that line was applied */
+    unsigned holder;  /* the one party that has the value, or SP_EVERYONE */
+} sp_node;
+
+typedef struct {
+    const char *path;
+    char *text;
+    size_t size, lines;
+    sp_pool pool, headers;
+    sp_node *nodes;
+    size_t count;
+    sp_index names;
+    size_t *outputs;
+    size_t output_count;
+    unsigned parties;   /* 0 until the file, the run or the check settles it */
+    sp_sharing sharing; /* of inputs and draws; SP_PUBLIC until then */
+    bool ignores_assumptions;
+    struct sp_fault *faults;
+    size_t fault_count;
+} sp_graph;
+
+/* --shape NAME=DIMS, for all commands that take a graph. */
+extern const sp_option sp_graph_options[];
+
+/*
+ * Reads a zeroed graph, applies --shape and --scheme, and checks it. `parties` is 0 unless the caller knows
+ * their number. Faults are printed, and make it fail. Always call sp_graph_free.
+ */
+SP_CHECKED bool sp_graph_load(sp_graph *graph, const char *path, const sp_args *args, unsigned parties,
+                              sp_error *err);
+/* Works out every header again, after inputs have changed their shapes. Faults go as above. */
+SP_CHECKED bool sp_graph_check(sp_graph *graph, sp_error *err);
+void sp_graph_free(sp_graph *graph);
+
+/* Whether `party` has to give this input. SP_EVERYONE stands for a run with no other parties. */
+bool sp_node_is_given_by(const sp_node *node, unsigned party);
+bool sp_node_is_secret(const sp_node *node);
+/* The shape of one owner's part of an input. */
+const sp_shape *sp_node_part(const sp_node *node, unsigned owner);
+/* Flags the nodes that an output needs. The caller frees the flags. */
+bool *sp_graph_needed(const sp_graph *graph, sp_error *err);
+
+/* The stages of loading. These fail only if they cannot go on; other faults are noted. */
+SP_CHECKED bool sp_graph_parse(sp_graph *graph, sp_error *err);
+SP_CHECKED bool sp_graph_link(sp_graph *graph, sp_error *err);
+SP_CHECKED bool sp_node_parse_shapes(sp_node *node, const char *text, sp_pool *pool, sp_error *err);
+SP_CHECKED bool sp_graph_note(sp_graph *graph, size_t line, const sp_error *fault, sp_error *err);
+/* Prints the faults in the order of their lines, and fails if there are any. */
+SP_CHECKED bool sp_graph_report_faults(sp_graph *graph, sp_error *err);
+bool sp_graph_is_name(const char *text, size_t length);
+
+#endif

@@ -1,0 +1,298 @@
+/* From a graph's text to its nodes, line by line. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/words.h"
+#include "graph/graph.h"
+#include "ops/declare.h"
+#include "stream/decimal.h"
+
+static const sp_option input_options[] = {
+    {"from", "P|all", "the owner"},
+    {"public", NULL, "no secret"},
+    {"scheme", "additive|replicated", "the sharing scheme"},
+    {"shape", "DIMS", "the shape"},
+    {0},
+};
+
+static const sp_option reveal_options[] = {{"to", "P", "the recipient"}, {0}};
+
+/* An `output` or `assume` line; it may come before the node that it names. */
+typedef struct {
+    size_t line;
+    const char *name, *range;
+} mention;
+
+typedef struct {
+    sp_graph *graph;
+    mention *mentions;
+    size_t mention_count;
+    char **words;
+    size_t count;
+    sp_error *err; /* for what ends the parse; a line's own fault does not */
+} parser;
+
+bool sp_graph_is_name(const char *text, size_t length)
+{
+    bool ok = length && length <= SP_MAX_NAME && (isalpha((unsigned char)text[0]) || text[0] == '_');
+    for (size_t i = 1; ok && i < length; i++)
+        ok = isalnum((unsigned char)text[i]) || text[i] == '_' || text[i] == '.' || text[i] == '-';
+    return ok;
+}
+
+bool sp_node_parse_shapes(sp_node *node, const char *text, sp_pool *pool, sp_error *err)
+{
+    size_t count = 1;
+    for (const char *at = text; *at; at++)
+        count += *at == '+';
+    if (count > (node->party == SP_EVERYONE ? SP_MAX_PARTIES : 1))
+        return sp_fail(err, EX_USAGE, "'%s' has more shapes than %s has owners; give one", text, node->name);
+    char *rest = sp_pool_text(pool, text, strlen(text));
+    node->parts = sp_pool_alloc(pool, node->party == SP_EVERYONE ? SP_MAX_PARTIES : 1, sizeof *node->parts);
+    node->part_count = count;
+    bool ok = (rest && node->parts) || sp_fail_memory(err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = sp_shape_parse(&node->parts[i], strsep(&rest, "+"), false, err);
+    return ok;
+}
+
+static bool parse_party(sp_node *node, const char *option, sp_error *fault)
+{
+    const char *text = sp_args_get(&node->args, option);
+    int64_t party = node->party;
+    if (text && strcmp(text, "all") == 0)
+        party = SP_EVERYONE;
+    else if (!sp_args_integer(&node->args, option, 0, SP_MAX_PARTIES - 1, &party, fault))
+        return false;
+    node->party = (unsigned)party;
+    return true;
+}
+
+static bool take_operands(sp_node *node, size_t skipped, size_t least, size_t most, sp_pool *pool,
+                          sp_error *fault)
+{
+    const size_t count = node->args.operand_count - skipped;
+    if (count < least || count > most)
+        return sp_fail(fault, EX_USAGE, "the operation takes %s%zu operand%s, not %zu; mend the list",
+                       least == most   ? ""
+                       : count < least ? "at least "
+                                       : "at most ",
+                       count < least ? least : most, most == 1 ? "" : "s", count);
+    node->words = (const char **)node->args.operands + skipped;
+    node->literals = sp_pool_alloc(pool, count, sizeof *node->literals);
+    node->operands = sp_pool_alloc(pool, count, sizeof *node->operands);
+    if (!node->literals || !node->operands)
+        return sp_fail_memory(fault);
+    node->count = count;
+    for (size_t i = 0; i < count; i++) {
+        sp_int value = 0;
+        if (sp_decimal_parse(node->words[i], strlen(node->words[i]), 0, &value) != SP_DECIMAL_INVALID)
+            node->literals[i] = node->words[i];
+    }
+    return true;
+}
+
+static bool parse_args(parser *p, sp_node *node, const sp_option *const groups[SP_MAX_OPTION_GROUPS],
+                       sp_error *fault)
+{
+    if (sp_args_parse(&node->args, groups, false, p->count - 3, p->words + 3, fault))
+        return true;
+    char *advice = strstr(fault->message, "; see --help");
+    if (advice) {
+        *advice = '\0';
+        sp_text_append(fault->message, sizeof fault->message, "; see %s(%d)",
+                       node->family ? node->family->name : SP_GRAPH_MAGIC, node->family ? 1 : 5);
+    }
+    return false;
+}
+
+static bool parse_input(parser *p, sp_node *node, sp_error *fault)
+{
+    const sp_option *const groups[SP_MAX_OPTION_GROUPS] = {input_options, sp_type_options,
+                                                           sp_declare_options};
+    node->kind = SP_NODE_INPUT;
+    if (!parse_args(p, node, groups, fault) || !take_operands(node, 0, 0, 0, &p->graph->pool, fault) ||
+        !parse_party(node, "from", fault))
+        return false;
+    node->public = sp_args_has(&node->args, "public");
+    const char *shape = sp_args_get(&node->args, "shape");
+    return shape ? sp_node_parse_shapes(node, shape, &p->graph->pool, fault)
+                 : sp_fail(fault, EX_USAGE, "the input has no shape; add one, such as --shape 100x3");
+}
+
+static bool parse_reveal(parser *p, sp_node *node, sp_error *fault)
+{
+    node->kind = SP_NODE_REVEAL;
+    node->party = SP_EVERYONE;
+    return parse_args(p, node, (const sp_option *[SP_MAX_OPTION_GROUPS]){reveal_options}, fault) &&
+           take_operands(node, 0, 1, 1, &p->graph->pool, fault) && parse_party(node, "to", fault) &&
+           (!node->literals[0] || sp_fail(fault, EX_USAGE, "a number is no secret; reveal a node"));
+}
+
+static bool parse_step(parser *p, sp_node *node, sp_error *fault)
+{
+    const char *command = p->words[2];
+    const sp_args *args = &node->args;
+    for (const sp_family *const *family = sp_families; *family; family++)
+        node->family = strcmp((*family)->name, command) == 0 ? *family : node->family;
+    if (!node->family)
+        return sp_fail(fault, EX_USAGE,
+                       "unknown operation '%s'; use input, reveal or a command such as addshares", command);
+    if (!parse_args(p, node, (const sp_option *[SP_MAX_OPTION_GROUPS]){sp_op_options}, fault) ||
+        !sp_op_find(node->family, args->operand_count ? args->operands[0] : "", &node->op, fault))
+        return false;
+    for (size_t i = 0; i < args->given_count; i++)
+        if (!sp_op_takes(node->op, args->given[i].option->name))
+            return sp_fail(fault, EX_USAGE, "%s takes no --%s; see %s(1)",
+                           node->op->verb ? node->op->verb : command, args->given[i].option->name, command);
+    size_t least = 0;
+    size_t most = 0;
+    sp_op_arity(node->op, &least, &most);
+    return take_operands(node, node->op->verb != NULL, least, most, &p->graph->pool, fault);
+}
+
+static bool parse_node(parser *p, sp_error *fault)
+{
+    sp_graph *graph = p->graph;
+    const char *name = p->words[0];
+    const size_t earlier = sp_index_find(&graph->names, name);
+    if (!sp_graph_is_name(name, strlen(name)))
+        return sp_fail(fault, EX_USAGE, "'%.80s' is not a name; use a letter, then letters, digits, _ . or -",
+                       name);
+    if (earlier != SP_UNKNOWN)
+        return sp_fail(fault, EX_USAGE, "%s is defined twice, first on line %zu; rename one", name,
+                       graph->nodes[earlier].line);
+    if (graph->count == SP_GRAPH_MAX_NODES)
+        return sp_fail(p->err, EX_DATAERR, "%s has more than %d nodes; split the graph", graph->path,
+                       SP_GRAPH_MAX_NODES);
+    sp_node *nodes = sp_array_grow(graph->nodes, graph->count, sizeof *nodes, p->err);
+    graph->nodes = nodes ? nodes : graph->nodes;
+    if (!nodes || !sp_index_set(&graph->names, name, graph->count, p->err))
+        return false;
+    sp_node *node = &nodes[graph->count++];
+    *node = (sp_node){name, graph->lines, SP_NODE_STEP, .party = SP_NO_OWNER};
+    node->faulty = p->count < 3 ? !sp_fail(fault, EX_USAGE, "nothing follows =; add an operation")
+                   : strcmp(p->words[2], "input") == 0  ? !parse_input(p, node, fault)
+                   : strcmp(p->words[2], "reveal") == 0 ? !parse_reveal(p, node, fault)
+                                                        : !parse_step(p, node, fault);
+    return !node->faulty;
+}
+
+static bool add_mention(parser *p, const char *name, const char *range)
+{
+    mention *mentions = sp_array_grow(p->mentions, p->mention_count, sizeof *mentions, p->err);
+    if (!mentions)
+        return false;
+    p->mentions = mentions;
+    mentions[p->mention_count++] = (mention){p->graph->lines, name, range};
+    return true;
+}
+
+static bool parse_setting(parser *p, sp_error *fault)
+{
+    sp_graph *graph = p->graph;
+    const char *word = p->words[0];
+    const char *value = p->count == 2 ? p->words[1] : "";
+    int64_t number = 0;
+    if (strcmp(word, SP_GRAPH_MAGIC) == 0)
+        return sp_text_integer(value, SP_GRAPH_VERSION, SP_GRAPH_VERSION, &number) ||
+               sp_fail(p->err, EX_DATAERR, "%s is a graph of version '%.20s', not %d; use a newer sharepipe",
+                       graph->path, value, SP_GRAPH_VERSION);
+    if (strcmp(word, "parties") == 0) {
+        if (graph->parties || !sp_text_integer(value, 2, SP_MAX_PARTIES, &number))
+            return sp_fail(fault, EX_USAGE, "`parties` is repeated or wrong; give one number from 2 to %d",
+                           SP_MAX_PARTIES);
+        graph->parties = (unsigned)number;
+        return true;
+    }
+    if (strcmp(word, "scheme") != 0)
+        return sp_fail(
+            fault, EX_USAGE,
+            "'%.80s' starts no line of a graph; write NAME = OPERATION ..., with spaces around =", word);
+    const bool additive = strcmp(value, "additive") == 0;
+    if (graph->sharing || (!additive && strcmp(value, "replicated") != 0))
+        return sp_fail(fault, EX_USAGE, "`scheme` is repeated or wrong; give additive or replicated, once");
+    graph->sharing = additive ? SP_ADDITIVE : SP_REPLICATED;
+    return true;
+}
+
+static bool parse_words(parser *p, sp_error *fault)
+{
+    if (p->count > 1 && strcmp(p->words[1], "=") == 0)
+        return parse_node(p, fault);
+    if (strcmp(p->words[0], "assume") == 0)
+        return p->count == 3 ? add_mention(p, p->words[1], p->words[2])
+                             : sp_fail(fault, EX_USAGE, "this is no assumption; write assume NAME LO:HI");
+    if (strcmp(p->words[0], "output") != 0)
+        return parse_setting(p, fault);
+    bool ok = p->count > 1 || sp_fail(fault, EX_USAGE, "`output` names nothing; add a node's name");
+    for (size_t i = 1; ok && i < p->count; i++)
+        ok = add_mention(p, p->words[i], NULL);
+    return ok;
+}
+
+static bool parse_line(parser *p, const char *line, size_t length)
+{
+    sp_graph *graph = p->graph;
+    sp_error fault = {0};
+    if (length > SP_GRAPH_MAX_LINE)
+        return sp_fail(p->err, EX_DATAERR, "%s:%zu: the line is longer than 1 MiB; shorten it", graph->path,
+                       graph->lines);
+    if (sp_words_split(line, length, &graph->pool, &p->words, &p->count, &fault) &&
+        (!p->count || parse_words(p, &fault)))
+        return true;
+    return !p->err->status && sp_graph_note(graph, graph->lines, &fault, p->err);
+}
+
+static bool apply_mention(sp_graph *graph, const mention *said, sp_error *fault)
+{
+    const size_t found = sp_index_find(&graph->names, said->name);
+    if (found == SP_UNKNOWN)
+        return sp_fail(fault, EX_USAGE, "%.80s is not defined; check its spelling", said->name);
+    sp_node *node = &graph->nodes[found];
+    size_t *line = said->range ? &node->assume_line : &node->output_line;
+    if (*line)
+        return sp_fail(fault, EX_USAGE, "line %zu has said this of %s already; keep one", *line, node->name);
+    *line = said->line;
+    if (said->range)
+        node->assumed = said->range;
+    else
+        graph->outputs[graph->output_count++] = found;
+    return true;
+}
+
+static bool apply_mentions(parser *p)
+{
+    sp_graph *graph = p->graph;
+    bool any_output = false;
+    graph->outputs = calloc(p->mention_count + 1, sizeof *graph->outputs);
+    bool ok = graph->outputs || sp_fail_memory(p->err);
+    for (size_t i = 0; ok && i < p->mention_count; i++) {
+        sp_error fault = {0};
+        any_output |= !p->mentions[i].range;
+        ok = apply_mention(graph, &p->mentions[i], &fault) ||
+             sp_graph_note(graph, p->mentions[i].line, &fault, p->err);
+    }
+    static const sp_error none = {.message = "the graph has no output; add a line such as: output NAME"};
+    return ok && (any_output || sp_graph_note(graph, SP_MAX(1, graph->lines), &none, p->err));
+}
+
+bool sp_graph_parse(sp_graph *graph, sp_error *err)
+{
+    parser p = {graph, .err = err};
+    const char *end = graph->text + graph->size;
+    const char *line =
+        graph->text + (graph->size >= 3 && memcmp(graph->text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    bool ok = true;
+    while (ok && line < end) {
+        const char *newline = memchr(line, '\n', (size_t)(end - line));
+        graph->lines++;
+        ok = parse_line(&p, line, (size_t)((newline ? newline : end) - line));
+        line = newline ? newline + 1 : end;
+    }
+    ok = ok && apply_mentions(&p);
+    free(p.mentions);
+    return ok;
+}

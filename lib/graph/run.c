@@ -1,0 +1,244 @@
+#include "graph/run.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "graph/execute.h"
+#include "ops/operand.h"
+#include "ops/stage.h"
+
+typedef struct {
+    sp_stage stage;
+    sp_context *c;
+    sp_graph graph;
+    sp_binding binding;
+    uint8_t id[SP_ID_BYTES];
+} runner;
+
+typedef struct {
+    uint8_t graph[SP_ID_BYTES], inputs[SP_ID_BYTES];
+} terms;
+
+static bool is_owned(const sp_node *node)
+{
+    return node->kind == SP_NODE_INPUT && node->party != SP_NO_OWNER;
+}
+
+static size_t count_owned(const sp_graph *graph)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < graph->count; at++)
+        count += is_owned(&graph->nodes[at]);
+    return count;
+}
+
+void sp_graph_run_overhead(const sp_graph *graph, sp_spending *spent)
+{
+    const size_t owned = count_owned(graph);
+    const uint64_t bytes = (graph->parties - 1) * (sizeof(terms) + owned * sizeof(uint64_t));
+    spent->rounds += owned ? 4 : 3;
+    spent->sent += bytes;
+    spent->received += bytes;
+}
+
+/* All that the node means, so that comments and spacing may differ between the parties' copies. */
+static void digest_node(sp_digest *digest, const sp_node *node)
+{
+    const sp_shape *shape = &node->header.shape;
+    const uint64_t fields[] = {node->kind, node->args.given_count, node->args.operand_count, shape->rank};
+    sp_digest_bytes(digest, fields, sizeof fields);
+    sp_digest_text(digest, node->name);
+    sp_digest_text(digest, node->family ? node->family->name : NULL);
+    sp_digest_text(digest, node->assumed);
+    for (size_t i = 0; i < node->args.given_count; i++) {
+        sp_digest_text(digest, node->args.given[i].option->name);
+        sp_digest_text(digest, node->args.given[i].value);
+    }
+    for (size_t i = 0; i < node->args.operand_count; i++)
+        sp_digest_text(digest, node->args.operands[i]);
+    for (size_t axis = 0; axis < shape->rank; axis++)
+        sp_digest_number(digest, (sp_int)shape->dim[axis]);
+}
+
+static terms describe(const runner *self)
+{
+    const sp_graph *graph = &self->graph;
+    terms mine;
+    sp_digest digest;
+    sp_digest_start(&digest, "graph " SP_VERSION);
+    sp_digest_number(&digest, self->binding.clear ? SP_PUBLIC : graph->sharing);
+    for (size_t at = 0; at < graph->count; at++)
+        digest_node(&digest, &graph->nodes[at]);
+    sp_digest_bytes(&digest, graph->outputs, graph->output_count * sizeof *graph->outputs);
+    sp_digest_finish(&digest, mine.graph, sizeof mine.graph);
+    sp_digest_start(&digest, "graph inputs");
+    for (size_t at = 0; at < graph->count; at++)
+        if (graph->nodes[at].kind == SP_NODE_INPUT)
+            sp_digest_bytes(&digest, self->binding.slots[at].fingerprint, SP_ID_BYTES);
+    sp_digest_finish(&digest, mine.inputs, sizeof mine.inputs);
+    return mine;
+}
+
+/* `table` has `size` bytes for each party, with this party's filled in. */
+static bool pool_entries(sp_context *c, void *table, size_t size)
+{
+    sp_transfer transfers[SP_MAX_PARTIES];
+    uint8_t *entries = table;
+    size_t count = 0;
+    for (unsigned other = 0; other < c->parties; other++)
+        if (other != c->party)
+            transfers[count++] =
+                (sp_transfer){other, entries + c->party * size, size, entries + other * size, size};
+    sp_exchange(c, transfers, count);
+    return sp_live(c);
+}
+
+static bool compare_terms(runner *self)
+{
+    sp_context *c = self->c;
+    terms all[SP_MAX_PARTIES] = {0};
+    const terms mine = all[c->party] = describe(self);
+    bool ok = pool_entries(c, all, sizeof mine);
+    for (unsigned other = 0; ok && other < c->parties; other++) {
+        if (memcmp(all[other].graph, mine.graph, sizeof mine.graph) != 0)
+            return sp_fail(
+                c->err, EX_PROTOCOL,
+                "party %u runs another graph; give all the same one, with the same options and version",
+                other);
+        if (memcmp(all[other].inputs, mine.inputs, sizeof mine.inputs) != 0)
+            return sp_fail(
+                c->err, EX_PROTOCOL,
+                "party %u has other public inputs, or shares of another sharing; give all the same", other);
+    }
+    return ok;
+}
+
+static bool take_rows(sp_node *node, const sp_context *c, unsigned owner, uint64_t rows)
+{
+    if (rows > SP_GRAPH_MAX_ELEMENTS)
+        return sp_fail(c->err, EX_PROTOCOL, "party %u has more than 2^32 rows of %s; use fewer", owner,
+                       node->name);
+    sp_node_set_rows(node, c->parties, owner, rows);
+    return true;
+}
+
+/* Owners say how many rows they have. */
+static bool trade_sizes(runner *self)
+{
+    sp_context *c = self->c;
+    sp_graph *graph = &self->graph;
+    const size_t owned = count_owned(graph);
+    if (!owned)
+        return true;
+    uint64_t *rows = calloc(owned * c->parties, sizeof *rows);
+    bool ok = rows || sp_fail_memory(c->err);
+    for (size_t at = 0, i = 0; ok && at < graph->count; at++) {
+        const sp_node *node = &graph->nodes[at];
+        if (is_owned(node) && sp_node_is_given_by(node, c->party))
+            rows[c->party * owned + i] = sp_node_part(node, c->party)->dim[0];
+        i += is_owned(node);
+    }
+    ok = ok && pool_entries(c, rows, owned * sizeof *rows);
+    for (size_t at = 0, i = 0; ok && at < graph->count; at++) {
+        sp_node *node = &graph->nodes[at];
+        for (unsigned owner = 0; ok && is_owned(node) && owner < c->parties; owner++)
+            ok = !sp_node_is_given_by(node, owner) || take_rows(node, c, owner, rows[owner * owned + i]);
+        i += is_owned(node);
+    }
+    free(rows);
+    return ok;
+}
+
+static bool agree(runner *self)
+{
+    sp_session *session = &self->stage.session;
+    sp_agreement agreement = {0};
+    sp_digest digest;
+    /* The channel's name says nothing of the graph, so that parties with different ones meet and are told. */
+    sp_digest_start(&digest, "graphrun");
+    sp_digest_finish(&digest, agreement.lineage, sizeof agreement.lineage);
+    return sp_session_open_stock(session) && sp_session_agree(session, &agreement, self->id) &&
+           compare_terms(self) && trade_sizes(self);
+}
+
+/* A dry run lists the material in the order of its use, so all of it is secured before any data moves. */
+static bool secure_material(runner *self)
+{
+    sp_session *session = &self->stage.session;
+    const sp_context *c = self->c;
+    sp_plan plan = {0};
+    sp_plan totals = {0};
+    sp_context dry = {NULL, c->party, c->parties, c->err, true, .stock = c->stock, .plan = &plan};
+    sp_execution rehearsal = {&self->graph, sp_slots_new(&self->graph, c->err)};
+    const bool ok = rehearsal.slots && sp_execute(&rehearsal, &dry) &&
+                    sp_plan_tally_all(&totals, &plan, 1, c->err) &&
+                    sp_session_check_stock(session, &totals) && sp_session_reserve(session, &totals) &&
+                    sp_session_expect(session, &plan, NULL);
+    sp_slots_free(&self->graph, rehearsal.slots);
+    sp_plan_free(&plan);
+    sp_plan_free(&totals);
+    return ok;
+}
+
+static bool write_output(runner *self, size_t at)
+{
+    sp_context *c = self->c;
+    const sp_node *node = &self->graph.nodes[at];
+    sp_header header = node->header;
+    if (c->parties && node->holder != SP_EVERYONE && node->holder != c->party)
+        return true;
+    header.name = node->name;
+    header.sharing = self->binding.clear ? SP_PUBLIC : header.sharing;
+    header.party = c->party;
+    sp_digest digest;
+    sp_digest_start(&digest, "graph output");
+    sp_digest_bytes(&digest, self->id, sizeof self->id);
+    sp_digest_number(&digest, (sp_int)at);
+    sp_digest_finish(&digest, header.id, sizeof header.id);
+    c->scheme = sp_scheme_for(header.sharing);
+    const sp_operand value = sp_operand_lend(&header, self->binding.slots[at].part);
+    return sp_stage_begin(&self->stage, &header, NULL) &&
+           sp_stage_write(&self->stage, sp_operand_held(&value)) && sp_writer_end(self->stage.writer, c->err);
+}
+
+static bool read_everything(runner *self, const sp_args *args, sp_error *err)
+{
+    const char *weights = sp_args_get(args, "weights");
+    const bool alone = !sp_link_available(args);
+    sp_header place = {0};
+    for (size_t i = 0; i < args->operand_count; i++)
+        if (!sp_stage_check_input(&self->stage, args->operands[i]))
+            return false;
+    if ((!alone && !sp_stage_place(&self->stage, &place)) ||
+        !sp_graph_load(&self->graph, args->operands[0], args, place.parties, err))
+        return false;
+    self->binding = (sp_binding){&self->graph, sp_slots_new(&self->graph, err),
+                                 alone ? SP_EVERYONE : place.party, place.sharing == SP_PUBLIC};
+    return self->binding.slots && (!weights || sp_bind_weights(&self->binding, weights, err)) &&
+           sp_bind_operands(&self->binding, args->operands + 1, args->operand_count - 1, 0, NULL, err);
+}
+
+static bool evaluate(runner *self, sp_error *err)
+{
+    sp_context *c = self->c;
+    sp_execution execution = {&self->graph, self->binding.slots, self->binding.clear};
+    bool ok = (!c->parties || agree(self)) && sp_graph_check(&self->graph, err) &&
+              (execution.clear || secure_material(self)) && sp_execute(&execution, c) &&
+              (!c->parties || sp_session_confirm(&self->stage.session, self->graph.count));
+    for (size_t i = 0; ok && i < self->graph.output_count; i++)
+        ok = write_output(self, self->graph.outputs[i]);
+    return ok;
+}
+
+bool sp_graph_run(const sp_args *args, sp_error *err)
+{
+    if (!args->operand_count)
+        return sp_fail(err, EX_USAGE, "there is no graph; name one, and then its inputs");
+    runner self = {.c = &self.stage.session.context};
+    bool ok = sp_stage_open(&self.stage, "graphrun", NULL, args, err) && read_everything(&self, args, err) &&
+              evaluate(&self, err);
+    ok = sp_stage_close(&self.stage) && ok;
+    sp_slots_free(&self.graph, self.binding.slots);
+    sp_graph_free(&self.graph);
+    return ok;
+}

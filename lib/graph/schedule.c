@@ -1,0 +1,267 @@
+/*
+ * Protocols are straight-line code, so a node that waits for a round keeps its place on a stack of its own: a
+ * lane. Lanes are threads that pass one baton, which sanitizers understand, unlike swapped contexts.
+ */
+#include "graph/schedule.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A node's load is the elements of one batch, roughly; the limit bounds the memory of all lanes together. */
+enum { MAX_LANES = 256, LANE_STACK = 2 << 20, NODE_LOAD = 1 << 17, MAX_LOAD = 4 * NODE_LOAD };
+
+typedef struct {
+    struct scheduler *all;
+    pthread_t thread;
+    sem_t turn;
+    bool started, waiting;
+    const sp_transfer *transfers;
+    size_t transfer_count;
+} lane;
+
+typedef struct scheduler {
+    const sp_graph *graph;
+    sp_context *common;
+    sp_node_work *work;
+    void *state;
+
+    size_t *missing;      /* what each node still waits for; SP_UNKNOWN once it is done */
+    size_t *first, *user; /* node i is an operand of user[first[i]] up to user[first[i + 1]] */
+    size_t *ready;        /* a heap: the earliest line goes first, as in the script */
+    size_t ready_count, load;
+    size_t cleared; /* no node before this one is a range check that has yet to pass */
+
+    lane lanes[MAX_LANES];
+    sem_t turn;
+    bool closing, blamed;
+} scheduler;
+
+static void push_ready(scheduler *s, size_t node)
+{
+    size_t at = s->ready_count++;
+    for (; at && s->ready[(at - 1) / 2] > node; at = (at - 1) / 2)
+        s->ready[at] = s->ready[(at - 1) / 2];
+    s->ready[at] = node;
+}
+
+static size_t pop_ready(scheduler *s)
+{
+    const size_t least = s->ready[0];
+    const size_t last = s->ready[--s->ready_count];
+    size_t at = 0;
+    for (size_t child = 1; child < s->ready_count; at = child, child = 2 * at + 1) {
+        child += child + 1 < s->ready_count && s->ready[child + 1] < s->ready[child];
+        if (s->ready[child] > last)
+            break;
+        s->ready[at] = s->ready[child];
+    }
+    s->ready[at] = last;
+    return least;
+}
+
+/* A script stops at a range check that fails, so no later line may reveal anything before it has passed. */
+static void clear_reveals(scheduler *s)
+{
+    for (; s->cleared < s->graph->count; s->cleared++) {
+        const sp_node *node = &s->graph->nodes[s->cleared];
+        if (node->kind == SP_NODE_STEP && s->missing[s->cleared] != SP_UNKNOWN &&
+            sp_args_has(&node->args, "range"))
+            return;
+        if (node->kind == SP_NODE_REVEAL && !--s->missing[s->cleared])
+            push_ready(s, s->cleared);
+    }
+}
+
+static bool list_users(scheduler *s)
+{
+    const sp_graph *graph = s->graph;
+    size_t edges = 0;
+    for (size_t at = 0; at < graph->count; at++)
+        edges += graph->nodes[at].count;
+    s->missing = calloc(3 * graph->count + 2 + edges, sizeof *s->missing);
+    if (!s->missing)
+        return sp_fail_memory(s->common->err);
+    s->ready = s->missing + graph->count;
+    s->first = s->ready + graph->count;
+    s->user = s->first + graph->count + 2;
+    for (size_t at = 0; at < graph->count; at++)
+        for (size_t i = 0; i < graph->nodes[at].count; i++)
+            if (!graph->nodes[at].literals[i]) {
+                s->first[graph->nodes[at].operands[i] + 2]++;
+                s->missing[at]++;
+            }
+    for (size_t at = 0; at < graph->count; at++)
+        s->first[at + 2] += s->first[at + 1];
+    for (size_t at = 0; at < graph->count; at++) {
+        for (size_t i = 0; i < graph->nodes[at].count; i++)
+            if (!graph->nodes[at].literals[i])
+                s->user[s->first[graph->nodes[at].operands[i] + 1]++] = at;
+        s->missing[at] += graph->nodes[at].kind == SP_NODE_REVEAL;
+        if (!s->missing[at])
+            push_ready(s, at);
+    }
+    clear_reveals(s);
+    return true;
+}
+
+static void hand_over(sem_t *theirs, sem_t *mine)
+{
+    sem_post(theirs);
+    while (sem_wait(mine) != 0)
+        continue;
+}
+
+static void await_round(void *owner, const sp_transfer *transfers, size_t count)
+{
+    lane *self = owner;
+    if (self->all->common->err->status)
+        return;
+    self->transfers = transfers;
+    self->transfer_count = count;
+    self->waiting = true;
+    hand_over(&self->all->turn, &self->turn);
+    self->waiting = false;
+}
+
+/* Two parties may draw the same bytes in different rounds, so nodes that interleave cannot share a stream. */
+static void branch_generators(sp_generator *own, const sp_context *common, size_t node)
+{
+    for (unsigned i = 0; i <= SP_COMMON && !common->dry; i++) {
+        if (i >= common->parties && i != SP_COMMON)
+            continue;
+        sp_seed seed = {common->pairs[i].seed.cipher};
+        sp_generator_bytes(&common->pairs[i], node + 1, 0, seed.bytes, sizeof seed.bytes);
+        sp_generator_start(&own[i], &seed);
+        sodium_memzero(&seed, sizeof seed);
+    }
+}
+
+static size_t load_of(const sp_graph *graph, const sp_node *node)
+{
+    size_t load = sp_shape_count(&node->header.shape);
+    for (size_t i = 0; i < node->count; i++)
+        if (!node->literals[i])
+            load = SP_MAX(load, sp_shape_count(&graph->nodes[node->operands[i]].header.shape));
+    return SP_MIN(load, NODE_LOAD);
+}
+
+static void run_node(lane *self, size_t at)
+{
+    scheduler *s = self->all;
+    sp_context *common = s->common;
+    const sp_node *node = &s->graph->nodes[at];
+    const size_t load = load_of(s->graph, node);
+    sp_generator pairs[SP_COMMON + 1];
+    sp_context c = {NULL,
+                    common->party,
+                    common->parties,
+                    common->err,
+                    common->dry,
+                    .link = common->link,
+                    .share_round = await_round,
+                    .owner = self,
+                    .pairs = pairs,
+                    .stock = common->stock,
+                    .supply = common->supply,
+                    .plan = common->plan};
+    branch_generators(pairs, common, at);
+    s->load += load;
+    s->work(s->state, at, &c);
+    s->load -= load;
+    if (c.err->status && !s->blamed)
+        sp_error_prefix(c.err, "%s:%zu", s->graph->path, node->line);
+    s->blamed = c.err->status != 0;
+    common->spent.dealer_bytes += c.spent.dealer_bytes;
+    sp_context_free(&c);
+    sodium_memzero(pairs, sizeof pairs);
+    for (size_t i = s->first[at]; i < s->first[at + 1]; i++)
+        if (!--s->missing[s->user[i]])
+            push_ready(s, s->user[i]);
+    s->missing[at] = SP_UNKNOWN;
+    clear_reveals(s);
+}
+
+static bool may_start(const scheduler *s)
+{
+    return s->ready_count && s->load < MAX_LOAD && !s->common->err->status;
+}
+
+static void *serve(void *argument)
+{
+    lane *self = argument;
+    while (sem_wait(&self->turn) != 0)
+        continue;
+    for (; !self->all->closing; hand_over(&self->all->turn, &self->turn))
+        while (may_start(self->all))
+            run_node(self, pop_ready(self->all));
+    return NULL;
+}
+
+static bool start_lane(scheduler *s, lane *fresh)
+{
+    pthread_attr_t attributes;
+    fresh->all = s;
+    sem_init(&fresh->turn, 0, 0);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, LANE_STACK);
+    const int failure = pthread_create(&fresh->thread, &attributes, serve, fresh);
+    pthread_attr_destroy(&attributes);
+    fresh->started = !failure;
+    s->blamed = failure != 0;
+    return !failure ||
+           sp_fail(s->common->err, EX_OSERR, "cannot start a thread: %s; check ulimit -a", strerror(failure));
+}
+
+/* Lets every lane go on until it needs a round. Returns whether any does. */
+static bool advance(scheduler *s)
+{
+    bool any = false;
+    for (lane *each = s->lanes; each < s->lanes + MAX_LANES && each->started; each++)
+        if (each->waiting)
+            hand_over(&each->turn, &s->turn);
+    for (lane *each = s->lanes; each < s->lanes + MAX_LANES; each++) {
+        if (!each->waiting && may_start(s) && (each->started || start_lane(s, each)))
+            hand_over(&each->turn, &s->turn);
+        any |= each->waiting;
+    }
+    return any;
+}
+
+static void trade(scheduler *s)
+{
+    sp_error *err = s->common->err;
+    size_t count = 0;
+    for (const lane *each = s->lanes; each < s->lanes + MAX_LANES && each->started; each++)
+        count += each->waiting ? each->transfer_count : 0;
+    sp_transfer *transfers = calloc(count + 1, sizeof *transfers);
+    sp_transfer *next = transfers;
+    for (const lane *each = s->lanes; next && each < s->lanes + MAX_LANES && each->started; each++)
+        if (each->waiting)
+            next = mempcpy(next, each->transfers, each->transfer_count * sizeof *next);
+    if (transfers || sp_fail_memory(err))
+        sp_exchange(s->common, transfers, count);
+    s->blamed = err->status != 0;
+    free(transfers);
+}
+
+bool sp_schedule(const sp_graph *graph, sp_context *common, sp_node_work *work, void *state)
+{
+    scheduler s = {graph, common, work, state};
+    if (!list_users(&s))
+        return false;
+    sem_init(&s.turn, 0, 0);
+    while (advance(&s))
+        trade(&s);
+    s.closing = true;
+    for (lane *each = s.lanes; each < s.lanes + MAX_LANES && each->started; each++) {
+        sem_post(&each->turn);
+        pthread_join(each->thread, NULL);
+        sem_destroy(&each->turn);
+    }
+    sem_destroy(&s.turn);
+    free(s.missing);
+    return !common->err->status;
+}

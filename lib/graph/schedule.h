@@ -1,0 +1,16 @@
+/*
+ * Runs a graph's nodes side by side, so that independent ones share their rounds. The order depends on the
+ * graph alone: it is the same at every party, and the same in a dry run.
+ */
+#ifndef SP_GRAPH_SCHEDULE_H
+#define SP_GRAPH_SCHEDULE_H
+
+#include "graph/graph.h"
+
+/* Does one node, and leaves any error in the context. Only one runs at a time. */
+typedef void sp_node_work(void *state, size_t node, sp_context *c);
+
+/* Each node gets a context of its own that is modelled on `common`, where what they spend is added up. */
+SP_CHECKED bool sp_schedule(const sp_graph *graph, sp_context *common, sp_node_work *work, void *state);
+
+#endif

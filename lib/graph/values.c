@@ -1,0 +1,295 @@
+/* Reading a tensor as an input, and holding it to what the graph declares. */
+#include "graph/values.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "ops/declare.h"
+#include "ops/lineage.h"
+#include "ops/operand.h"
+#include "stream/encode.h"
+#include "stream/npy.h"
+#include "stream/range_text.h"
+
+sp_slot *sp_slots_new(const sp_graph *graph, sp_error *err)
+{
+    sp_slot *slots = calloc(graph->count, sizeof *slots);
+    if (!slots)
+        (void)sp_fail_memory(err);
+    return slots;
+}
+
+void sp_slots_free(const sp_graph *graph, sp_slot *slots)
+{
+    for (size_t i = 0; slots && i < graph->count; i++)
+        for (unsigned p = 0; p < SP_MAX_PARTS; p++)
+            free(slots[i].part[p]);
+    free(slots);
+}
+
+sp_range sp_values_extent(sp_type type, const uint8_t *data, size_t n)
+{
+    const sp_ring *ring = sp_type_ring(type);
+    if (!n)
+        return (sp_range){0};
+    if (type.kind == SP_BIT)
+        return sp_range_between(!memchr(data, 0, n), memchr(data, 1, n) != NULL);
+    sp_range range = sp_range_between(sp_ring_load(ring, data, 0), sp_ring_load(ring, data, 0));
+    ring->bounds(data, n, &range.lo, &range.hi);
+    return range;
+}
+
+static bool contains(sp_range outer, sp_range inner)
+{
+    return !outer.known || (inner.known && inner.lo >= outer.lo && inner.hi <= outer.hi);
+}
+
+static bool fail_outside(const sp_node *node, sp_range range, sp_error *err)
+{
+    char text[2 * SP_DECIMAL_TEXT];
+    return sp_fail(err, EX_DATAERR, "a value of %s lies outside its %s range %s; widen that in the graph",
+                   node->name, range.assumed ? "assumed" : "declared",
+                   sp_range_format(text, range, node->header.type.frac));
+}
+
+bool sp_values_check_range(const sp_node *node, const uint8_t *data, size_t n, sp_error *err)
+{
+    const sp_header *header = &node->header;
+    const size_t columns = sp_header_column_count(header);
+    if (!n || header->type.kind == SP_RAW)
+        return true;
+    const sp_range extent = sp_values_extent(header->type, data, n);
+    const sp_int limit = sp_value_limit(header->type.ring);
+    if (extent.lo <= -limit || extent.hi >= limit)
+        return sp_fail(err, EX_DATAERR, "%s holds a value that has overflowed; use --ring 128", node->name);
+    if (!contains(header->range, extent))
+        return fail_outside(node, header->range, err);
+    for (size_t column = 0; column < columns && header->type.kind != SP_BIT; column++) {
+        const sp_range range = sp_header_column_range(header, column);
+        for (size_t i = column; i < n && !contains(range, extent); i += columns) {
+            const sp_int value = sp_ring_load(sp_type_ring(header->type), data, i);
+            if (value < range.lo || value > range.hi)
+                return fail_outside(node, range, err);
+        }
+    }
+    return true;
+}
+
+void sp_node_set_rows(sp_node *node, unsigned parties, unsigned owner, size_t rows)
+{
+    const bool stacked = node->party == SP_EVERYONE;
+    for (; stacked && node->part_count < parties; node->part_count++)
+        node->parts[node->part_count] = node->parts[0];
+    sp_shape *part = &node->parts[stacked ? owner : 0];
+    *part = node->header.shape;
+    if (part->rank)
+        part->dim[0] = rows;
+}
+
+/* Only the number of rows may differ. Text has no shape of its own, so its cells are taken in order. */
+static bool count_rows(const sp_node *node, const sp_header *given, bool text, size_t *rows, sp_error *err)
+{
+    char declared[SP_SHAPE_TEXT];
+    char found[SP_SHAPE_TEXT];
+    const size_t count = sp_shape_count(&given->shape);
+    sp_shape want = node->header.shape;
+    const size_t row = sp_shape_row(&want);
+    if (want.rank && !(want.rank == 1 && node->header.columns))
+        want.dim[0] = row ? count / row : given->shape.dim[0];
+    *rows = want.rank ? want.dim[0] : 0;
+    const bool one_row = node->party == SP_EVERYONE && *rows == 1 && given->shape.rank + 1 == want.rank;
+    const bool cells = text && (want.rank < 2 ? given->shape.dim[0] == 1 || given->shape.dim[1] == 1
+                                              : given->shape.dim[1] == row);
+    return sp_shape_equal(&want, &given->shape) || ((one_row || cells) && sp_shape_count(&want) == count) ||
+           sp_fail(err, EX_DATAERR,
+                   "%s has shape %s in the graph, not %s; only the number of rows may differ", node->name,
+                   sp_shape_format(declared, &node->header.shape), sp_shape_format(found, &given->shape));
+}
+
+static bool check_columns(const sp_node *node, const sp_header *given, sp_error *err)
+{
+    const size_t count = SP_MIN(sp_header_column_count(&node->header), sp_header_column_count(given));
+    for (size_t i = 0; i < count; i++) {
+        const sp_column *want = &node->header.columns[i];
+        const sp_column *have = &given->columns[i];
+        bool same = !want->name || !have->name || strcasecmp(want->name, have->name) == 0;
+        for (size_t l = 0; same && want->label_count && l < have->label_count; l++)
+            same = l < want->label_count && strcasecmp(want->labels[l], have->labels[l]) == 0;
+        if (!same)
+            return sp_fail(
+                err, EX_DATAERR,
+                "column %zu of %s has another name or other labels than in the graph; give fpencode "
+                "the graph's --columns and --category",
+                i + 1, node->name);
+    }
+    return true;
+}
+
+static bool check_type(const sp_node *node, sp_type given, sp_error *err)
+{
+    char declared[32];
+    char found[32];
+    return memcmp(&given, &node->header.type, sizeof given) == 0 ||
+           sp_fail(err, EX_DATAERR, "%s is %s in the graph, not %s; give fpencode the graph's options",
+                   node->name, sp_declare_type(declared, node->header.type), sp_declare_type(found, given));
+}
+
+/* Nobody can look at a share's values, so its own ranges must vouch for the declared ones. */
+static bool check_share(const sp_binding *binding, const sp_node *node, const sp_header *given, sp_error *err)
+{
+    const sp_header *want = &node->header;
+    if (binding->clear || node->party != SP_NO_OWNER || node->public)
+        return sp_fail(err, EX_DATAERR, "it is a share, but %s takes plain values%s", node->name,
+                       binding->clear ? " in a clear run; use partyrun or --peer" : "; give those");
+    if (given->sharing != want->sharing || given->party != binding->party || given->parties != want->parties)
+        return sp_fail(err, EX_DATAERR,
+                       "it is the %s share of party %u of %u; give the %s one of party %u of %u",
+                       sp_sharing_name(given->sharing), given->party, given->parties,
+                       sp_sharing_name(want->sharing), binding->party, want->parties);
+    for (size_t i = 0; i < SP_MAX(1, sp_header_column_count(want)); i++) {
+        const sp_range declared = want->columns ? sp_header_column_range(want, i) : want->range;
+        const sp_range own =
+            want->columns && given->columns ? sp_header_column_range(given, i) : given->range;
+        if (declared.known && !declared.assumed && (own.assumed || !contains(declared, own)))
+            return sp_fail(
+                err, EX_DATAERR,
+                "its range does not prove that of %s; share it with that range, or declare --assume",
+                node->name);
+    }
+    return true;
+}
+
+static void fingerprint(sp_slot *slot, const sp_operand *operand, size_t rows)
+{
+    const sp_header *header = &operand->header;
+    sp_digest digest;
+    sp_digest_start(&digest, "graph input");
+    sp_digest_number(&digest, (sp_int)rows);
+    if (header->sharing != SP_PUBLIC)
+        sp_lineage_add_header(&digest, header);
+    else
+        sp_digest_bytes(&digest, operand->held[0], operand->count * sp_header_element_size(header));
+    sp_digest_finish(&digest, slot->fingerprint, sizeof slot->fingerprint);
+}
+
+static bool take_tensor(const sp_binding *binding, size_t at, sp_operand *operand, bool text, sp_error *err)
+{
+    sp_node *node = &binding->graph->nodes[at];
+    sp_slot *slot = &binding->slots[at];
+    const sp_header *given = &operand->header;
+    const unsigned parties = binding->graph->parties;
+    size_t rows = 0;
+    if (slot->bound)
+        return sp_fail(err, EX_DATAERR, "it holds %s twice; keep one", node->name);
+    if (!check_type(node, given->type, err) || !sp_operand_hold(operand, 0, SP_UNKNOWN, err) ||
+        !count_rows(node, given, text, &rows, err) || !check_columns(node, given, err) ||
+        !(given->sharing ? check_share(binding, node, given, err)
+                         : sp_values_check_range(node, operand->held[0], operand->count, err)))
+        return false;
+    if (node->party == SP_NO_OWNER && !binding->clear)
+        node->public = given->sharing == SP_PUBLIC;
+    if (node->party == SP_NO_OWNER)
+        fingerprint(slot, operand, rows);
+    /* With no other parties, the first stands for all. */
+    for (unsigned owner = parties; binding->party == SP_EVERYONE && owner--;)
+        sp_node_set_rows(node, parties, owner, owner ? 0 : rows);
+    if (binding->party != SP_EVERYONE)
+        sp_node_set_rows(node, parties, binding->party, rows);
+    memcpy(slot->part, operand->held, sizeof slot->part);
+    memset(operand->held, 0, sizeof operand->held);
+    slot->bound = true;
+    return true;
+}
+
+/* fpencode's work, with the options that the declaration shares with it. */
+static bool encode(const sp_node *node, bool text, sp_source *source, int fd, sp_error *err)
+{
+    char path[32];
+    sp_sink *sink = NULL;
+    sp_args args = {.given = calloc(node->args.given_count + 1, sizeof(sp_given))};
+    if (!args.given)
+        return sp_fail_memory(err);
+    for (const sp_given *given = node->args.given; given < node->args.given + node->args.given_count;
+         given++) {
+        const char *name = given->option->name;
+        bool shared = text && (strcmp(name, "columns") == 0 || strcmp(name, "category") == 0);
+        for (const sp_option *option = sp_type_options; option->name; option++)
+            shared |= given->option == option;
+        if (shared)
+            args.given[args.given_count++] = *given;
+    }
+    snprintf(path, sizeof path, "/dev/fd/%d", fd);
+    const bool ok =
+        sp_sink_open(&sink, path, 0, err) && sp_encode(source, sink, &args, err) && sp_sink_commit(sink, err);
+    sp_sink_close(sink);
+    sp_args_free(&args);
+    return ok;
+}
+
+static bool open_input(const sp_node *node, const char *path, sp_operand *operand, bool *text, sp_error *err)
+{
+    sp_source *source = NULL;
+    const uint8_t *start = NULL;
+    size_t size = 0;
+    int fd = -1;
+    if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
+        return sp_fail(err, EX_USAGE, "%s is not given, and standard input is a terminal; name a file",
+                       node->name);
+    bool ok = sp_source_open(&source, path, err) && sp_source_peek(source, 16, &start, &size, err);
+    if (ok && (!size || sp_stream_recognise(start, size)))
+        return sp_operand_adopt(operand, source, err);
+    *text = ok && !sp_npy_recognise(start, size);
+    ok = ok && sp_file_scratch(&fd, err) && encode(node, *text, source, fd, err);
+    sp_source_close(source);
+    if (!ok && fd >= 0)
+        close(fd);
+    return ok && sp_source_adopt(&source, fd, path, err) && sp_operand_adopt(operand, source, err);
+}
+
+static bool take_only_tensor(const sp_binding *binding, size_t node, sp_operand *operand, bool text,
+                             sp_error *err)
+{
+    bool found = false;
+    bool more = false;
+    if (!sp_operand_next(operand, &found, err) ||
+        (found && !take_tensor(binding, node, operand, text, err)) ||
+        !sp_reader_next(operand->reader, &(sp_header){0}, &more, err))
+        return false;
+    return (found && !more) ||
+           sp_fail(err, EX_DATAERR,
+                   "an input is one tensor; pick it with tensorcut --name, or use --weights");
+}
+
+bool sp_bind_file(const sp_binding *binding, size_t node, const char *path, sp_error *err)
+{
+    sp_operand operand = {0};
+    bool text = false;
+    bool ok = open_input(&binding->graph->nodes[node], path, &operand, &text, err);
+    if (ok && !take_only_tensor(binding, node, &operand, text, err) && !strstr(err->message, path))
+        sp_error_prefix(err, "%s", sp_operand_name(&operand));
+    sp_operands_close(&operand, 1);
+    return !err->status;
+}
+
+bool sp_bind_weights(const sp_binding *binding, const char *path, sp_error *err)
+{
+    const sp_graph *graph = binding->graph;
+    sp_operand operand = {0};
+    sp_source *source = NULL;
+    bool ok = sp_source_open(&source, path, err) && sp_operand_adopt(&operand, source, err);
+    for (bool found = true; ok && found;) {
+        ok = sp_operand_next(&operand, &found, err);
+        const char *name = ok && found ? operand.header.name : NULL;
+        const size_t node = name ? sp_index_find(&graph->names, name) : SP_UNKNOWN;
+        if (node == SP_UNKNOWN || !sp_node_is_given_by(&graph->nodes[node], binding->party))
+            continue;
+        ok = take_tensor(binding, node, &operand, false, err);
+        if (!ok)
+            sp_error_prefix(err, "%s", sp_operand_name(&operand));
+    }
+    sp_operands_close(&operand, 1);
+    return ok;
+}

@@ -1,0 +1,195 @@
+#!/usr/bin/env bats
+# Scripts traced, priced, supplied and run as graphs.
+# shellcheck disable=SC2016 # the scripts expand their own variables
+
+load helpers
+load graphs
+
+EXAMPLES=$ROOT/scripts/examples
+
+# both_ways PARTIES 'SCRIPT COMMAND' 'GRAPHRUN OPERANDS': each costs what was said, and uses up its material.
+both_ways() {
+    partyrun --local "$1" --stats sh -c "$2" >script.out 2>script.log
+    same "$(spent script.log)" "$(priced script g)"
+    partyrun --local "$1" --stats sh -c "graphrun g $3" 2>graph.log | values >graph.out
+    same "$(spent graph.log)" "$(priced graphrun g)"
+    on_stock "$1" '' sh -c "$2" >stocked.out
+    same "$(<stocked.out)" "$(<script.out)"
+    on_stock "$1" '' sh -c "graphrun g $3" >stocked.out
+    same "$(values <stocked.out)" "$(<graph.out)"
+}
+
+@test "wage-gap's graph holds no private value, and gives its result" {
+    rows earnings,gender 21.5,female 24,male 19.25,female >0.csv
+    rows earnings,gender 31,male 28.75,female >1.csv
+    rows gender,earnings female,16.25 male,17 >2.csv
+    trace 3 "$EXAMPLES/wage-gap" '{party}.csv'
+    mv g first
+    sed -i 's/[12]/7/' ./?.csv && cp 0.csv 1.csv
+    trace 3 "$EXAMPLES/wage-gap" '{party}.csv'
+    cmp g first
+    for party in 0 1 2; do
+        for sex in female male; do
+            { echo gender && grep -cw $sex $party.csv; } >"n-$sex.$party"
+            grep -w $sex $party.csv | tr -d a-z, | awk '{ sum += $1 } END { print sum }' >"pay-$sex.$party"
+        done
+    done
+    both_ways 3 "'$EXAMPLES/wage-gap' {party}.csv" "$(echo {n,pay}-female.\{party\} {n,pay}-male.\{party\})"
+    same "$(<graph.out)" 'gender 5 377.75 gender 3 225'
+    same "$(tail -n 2 script.out | xargs)" 'women 5 377.75 men 3 225.00'
+}
+
+@test "the auction and the millionaires run as graphs" {
+    echo 10 >bid0 && echo 31 >bid1 && echo 20 >bid2 && seq 0 2 >bidders
+    trace 3 "$EXAMPLES/auction" 'bid{party}'
+    both_ways 3 "'$EXAMPLES/auction' bid{party}" 'bid{party} bidders'
+    same "$(<script.out) / $(<graph.out)" 'party 1 wins and pays 20 / 1 20'
+    same "$(cat bid? | graphrun g bidders | values)" '1 20'
+    trace 2 "$EXAMPLES/millionaires" 'bid{party}'
+    both_ways 2 "'$EXAMPLES/millionaires' bid{party}" 'bid{party}'
+    same "$(<script.out) / $(<graph.out)" 'party 1 is richer / -1'
+}
+
+write_loop() {
+    rows 1,2 3,4 >in0 && rows 0.5 -1 >in1
+    cat >loop.sh <<'END'
+share --from 0 -- fpencode --range -9:9 "$1" >"$TMPDIR/x"
+share --from 1 -- fpencode --range -2:2 "$1" >"$TMPDIR/w"
+cd "$TMPDIR"
+for turn in 1 2 3; do
+    mulbeaver x x --rounding nearest >unused
+    tensorfill --shape 2 --value $turn | addshares x | mapshares relu >next
+    mv next x
+done
+randshares bits --shape 5 >coins
+dotshares --rounding nearest x w | castshares --range -99:99 | reveal | mulbeaver 2 >r
+cmpshares gt x 8 | foldshares sum --axis all | reveal | fpdecode
+fpdecode r
+END
+}
+
+@test "loops are unrolled, and constants, repeats and draws are priced exactly" {
+    write_loop
+    trace 2 sh -e loop.sh 'in{party}'
+    same "$(grep -c '= mapshares relu' g) $(grep -c '= mulbeaver --rounding' g) $(grep -c '= input' g)" '3 3 2'
+    both_ways 2 'sh -e loop.sh in{party}' 'in{party}'
+    same "$(xargs <script.out) / $(<graph.out)" '2 -9 -11 / -9 -11 2'
+}
+
+@test "a replicated trace is priced exactly, and needs no dealer" {
+    write_loop
+    trace 3 --scheme replicated sh -e loop.sh 'in{party}'
+    partyrun --local 3 --scheme replicated --stats sh -e loop.sh 'in{party}' 2>log
+    same "$(spent log)" "$(priced script g)"
+    same "$(partyrun --local 3 --scheme replicated --stats graphrun g in0 in1 2>log | values)" '-9 -11 2'
+    same "$(spent log)" "$(priced graphrun g)"
+}
+
+@test "--shape gives the material of a long run, whether or not its rows are counted ahead" {
+    echo 'share --from 0 -- fpencode --int --range 0:200000 "$1" | tee "$TMPDIR/x" | cmpshares gt 100000 |
+        foldshares sum | reveal | fpdecode; foldshares mean --rounding nearest "$TMPDIR/x" | reveal | fpdecode' >long.sh
+    seq 3 >sample && seq 140001 >real
+    trace 2 sh -e long.sh sample
+    for command in 'sh -e long.sh real' 'graphrun g real | fpdecode'; do
+        on_stock 2 '--shape from_0=140001x1' sh -c "$command" >out
+        same "$(grep '^[0-9]' out | sort | xargs)" '40001 70001'
+    done
+    triplegen --force --for g t.0 t.1
+    refuses 65 triplegen partyrun --local 2 --triples 't.{party}' graphrun g real
+    refuses 64 'for 2 parties, not 3' triplegen --for g a b c
+    refuses 64 'do not go together' triplegen --for g -n 5 a b
+}
+
+@test "a party's own work on a revealed value stays out of the trace" {
+    echo 5 >in0 && echo 987654 >in1
+    trace 2 sh -ec 'share --from 0 -- fpencode "$1" | reveal | tee "$TMPDIR/r" | addshares "$(cat "$1")" | fpdecode
+        fpencode "$1" | mulbeaver "$TMPDIR/r" | fpdecode' sh 'in{party}'
+    same "$(tail -n +5 g | xargs)" 'revealed = reveal from_0 output revealed'
+}
+
+@test "a script that has no true graph leaves none" {
+    echo 5 >in0 && echo 6 >in1
+    share='share --from 0 -- fpencode in0'
+    refuses 76 'same public values' trace 2 sh -c "fpencode in{party} >\$TMPDIR/p; $share | addshares \$TMPDIR/p | reveal"
+    refuses 65 'a share in the real run' trace 2 sh -c "$share | fpdecode"
+    refuses 64 'no node for this command' trace 2 sh -c 'fpencode --range 0:9 in0 | fedsum --expect - .'
+    refuses 65 '0 steps' trace 2 true
+    refuses 64 --clear partyrun --local 2 --trace g true
+    [ ! -e g ]
+}
+
+@test "names, columns and labels survive a trace as text" {
+    printf '%s\n' '"=cmd(), ""x"" #'$'\e''",kind' '1,b' >in
+    trace 2 sh -c 'share --from 0 --name "9 \$(odd) name" -- fpencode --category kind=a,b in | reveal | fpdecode'
+    same "$(tr -d '[:print:]\n' <g)" ''
+    same "$(partyrun --local 2 graphrun g in | fpdecode)" "$(<rehearsed)"
+}
+
+@test "independent nodes share their rounds, with two to four parties and either scheme" {
+    wide() {
+        echo 'x = input --from all --int --shape 1 --range -99:99'
+        for i in $(seq "$1"); do rows "a$i = subshares x $i" "b$i = mapshares abs a$i" "r$i = reveal b$i" "output r$i"; done
+    }
+    wide 1 >one && wide 20 >g && wide 300 >many
+    rounds() { priced graphrun "$1" | awk 'NR == 1 { print $2 }'; }
+    [ "$(rounds g)" -le $(($(rounds one) + 1)) ]
+    for party in 0 1 2 3; do echo $((party * 4)) >"in$party"; done
+    same "$(partyrun --local 2 graphrun many 'in{party}' | values)" "$(cat in[01] | graphrun many | values)"
+    same "$(partyrun --local 4 graphrun g 'in{party}' | values)" "$(cat in? | graphrun g | values)"
+    same "$(partyrun --local 3 --scheme replicated graphrun g 'in{party}' | values)" "$(cat in[012] | graphrun g | values)"
+}
+
+@test "only the recipient gets an output, shares chain into the next graph, and draws differ" {
+    graph 'x = input --from 0 --int --shape 2 --range 0:9' 'q = mulbeaver x x' 'r = reveal --to 1 q' 'd = addshares r 1' \
+        'u = randshares uniform --shape 4' 'v = randshares uniform --shape 4' 'output d q u v'
+    rows 3 4 >in
+    partyrun --local 2 --stdout 'out.{party}' graphrun g x=in
+    same "$(tensorcut --name d out.1 | values)" '10 17'
+    refuses 65 "no tensor named 'd'" tensorcut --name d out.0
+    graph 'q = input --int --shape 2 --range 0:81' 'u = input --shape 4' 'v = input --shape 4' \
+        'e = cmpshares eq u v' 'a = foldshares all e' 'same = reveal a' 'r = reveal q' 'output r same'
+    same "$(partyrun --local 2 graphrun g --weights 'out.{party}' | values)" '9 16 0'
+    sed -i s/0:81/0:80/ g
+    refuses 65 'does not prove' partyrun --local 2 graphrun g --weights 'out.{party}'
+}
+
+@test "parties whose graphs or public inputs differ are stopped, but comments may" {
+    graph 'x = input --from 0 --shape 1' 'p = input --public --shape 1' 'y = addshares x p' 'r = reveal y' 'output r'
+    echo 1 >p0 && echo 2 >p1
+    cp g g0 && sed 's/$/  # mine/' g >g1
+    same "$(partyrun --local 2 graphrun 'g{party}' p0 p1 | values)" 3
+    refuses 76 'other public inputs' partyrun --local 2 graphrun g p0 'p{party}'
+    sed 's/reveal y/reveal x/' g >g1
+    refuses 76 'another graph' partyrun --local 2 graphrun 'g{party}' p0 p1
+    same "$output" ''
+}
+
+@test "a range check that fails comes before every later reveal" {
+    graph 'x = input --from 0 --int --shape 1' 'c = castshares --range 0:5 x' 'r = reveal x' 'output r'
+    sed '2{h;d};3G' g >early
+    [ "$(priced graphrun g | awk 'NR == 1 { print $2 }')" -gt "$(priced graphrun early | awk 'NR == 1 { print $2 }')" ]
+    echo 6 >in
+    refuses 65 'g:2: a value lies outside' partyrun --local 2 graphrun g in
+}
+
+@test "inputs are held to their declarations" {
+    graph 'x = input --from 0 --int --shape 5x2 --columns a,b --range b=0:9' 'w = input --public --int --shape 2' \
+        'y = dotshares x w' 'output y'
+    rows b,a 1,2 >x && rows 10 1 >w
+    same "$(graphrun g w=w x | values)" 21
+    refuses 65 'outside its declared range 0:9' graphrun g <(rows a,b 50,10) w
+    refuses 65 'int 64 in the graph, not fixed 64/16' graphrun g <(fpencode x) w
+    refuses 65 'another name' graphrun g <(fpencode --int x) w
+    refuses 65 'only the number of rows' graphrun g <(rows 1,2,3 | fpencode --int) w
+    refuses 65 g:3: graphrun g x <(seq 3)
+    refuses 64 'one for each of: x w' graphrun g x w w
+    refuses 64 'no input named v' graphrun g x v=w
+}
+
+@test "values are freed after their last use" {
+    skip_if_sanitized
+    graph 'x = input --from 0 --int --shape 1' 'z = tensorfill --int --shape 1000000' 'n0 = addshares x z'
+    for i in $(seq 100); do echo "n$i = addshares n$((i - 1)) 1"; done >>g
+    rows 's = foldshares max n100' 'output s' >>g
+    same "$(ulimit -v 400000 && echo 1 | graphrun g | values)" 101
+}

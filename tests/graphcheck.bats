@@ -1,0 +1,135 @@
+#!/usr/bin/env bats
+# graphcheck: faults, disclosures, drawings and bounds.
+
+load helpers
+load graphs
+
+X='x = input --from 0 --shape 2x3'
+
+# faulty LINE PART GRAPH-LINE...: the graph has just that fault.
+faulty() {
+    graph "${@:3}"
+    refuses 65 "g:$1: " graphcheck g && contains "$stderr" "$2" && contains "$stderr" 'has 1 fault;'
+}
+
+@test "faults of names and order are reported with their lines" {
+    faulty 2 'z is not defined' "$X" 'y = addshares x z' 'output y'
+    faulty 2 'z is used before it is defined on line 3' "$X" 'y = addshares x z' 'z = addshares x 1' 'output y'
+    faulty 2 'defined twice, first on line 1' "$X" 'x = addshares x 1' 'output x'
+    faulty 2 'y depends on itself through w' "$X" 'y = addshares x w' 'z = addshares y 1' 'w = addshares z 1' 'output w'
+    faulty 2 'y depends on itself' "$X" 'y = addshares x y' 'output y'
+    faulty 1 'no input' 'c = tensorfill --shape 2' 'output c'
+    faulty 1 'no output' "$X"
+    faulty 2 'q is not defined' "$X" 'output q'
+    faulty 2 'is not a name' "$X" '2x = addshares x x' 'output x'
+    faulty 2 'spaces around =' "$X" 'y=addshares x x' 'output x'
+    faulty 2 'quote is not closed' "$X" 'y = tensorcut --columns "a x' 'output x'
+}
+
+@test "faults of operations are reported with their lines" {
+    faulty 2 "unknown operation 'touch'" "$X" 'y = touch made' 'output y'
+    [ ! -e made ]
+    faulty 2 "'cube' is not an operation" "$X" 'y = mapshares cube x' 'output y'
+    faulty 2 'unknown option --output' "$X" 'y = mulbeaver --output f x x' 'output y'
+    faulty 2 'sum takes no --ddof' "$X" 'y = foldshares sum --ddof 1 x' 'output y'
+    faulty 2 'takes 2 operands, not 1' "$X" 'y = mulbeaver x' 'output y'
+    faulty 2 'takes 1 operand, not 2' "$X" 'y = reveal x x' 'output y'
+    faulty 3 'no party 2 among 2' 'parties 2' "$X" 'y = reveal --to 2 x' 'output y'
+    faulty 3 'only party 1 has' "$X" 'r = reveal --to 1 x' 'y = mulbeaver r x' 'output y'
+}
+
+@test "faults of type, ring, scheme, shape and range are reported with their lines" {
+    beside() { faulty 3 "$1" "$X" "w = input --from 1 $2" 'y = addshares x w' 'output y'; }
+    beside raw '--raw --shape 2x3'
+    beside 'castshares' '--ring 128 --shape 2x3'
+    beside 'x is additive and w is replicated' '--scheme replicated --shape 2x3'
+    beside '2x4' '--shape 2x4'
+    faulty 3 three 'parties 4' 'scheme replicated' "$X" 'output x'
+    faulty 1 'floats cannot be shared' "$X --float" 'output x'
+    faulty 2 'could overflow ring 64' "$X --range 0:1e6" 'y = mulbeaver x x' 'output y'
+    faulty 2 'can never lie within' "$X --range 0:1" 'assume x 5:6' 'output x'
+}
+
+@test "all faults come at once, in order, and none that merely follows" {
+    graph "$X" 'a = dotshares x x' 'b = addshares a a' 'c = nothing x' 'd = addshares x e' 'output b'
+    refuses 65 'has 3 faults' graphcheck g
+    same "$(grep -o 'g:[0-9]*:' <<<"$stderr" | paste -sd ' ')" 'g:2: g:4: g:5:'
+}
+
+@test "a graph as people type it is read, and limits are refused" {
+    printf '\xef\xbb\xbf# mine\r\n\r\n\tx\t=  input --shape=2 --from 0 --columns "a b,c" # two\r\noutput x' >g
+    contains "$(graphcheck <g)" 'x: fixed 64/16 [2], a share to everyone'
+    graph 'sharepipe-graph 2' "$X"
+    refuses 65 "version '2'" graphcheck g
+    head -c 1100000 /dev/zero | tr '\0' a >g
+    refuses 65 'longer than 1 MiB' graphcheck g
+    refuses 65 'not text' graphcheck /dev/zero
+    faulty 1 '2^32 elements' 'x = input --from 0 --shape 100000x100000' 'output x'
+    graph "$X" 'output x'
+    refuses 64 'names no input' graphcheck --cost --shape y=3 g
+}
+
+@test "what is revealed is listed, error bits and unused reveals included, and --prune drops those" {
+    graph "$X # kept" 'n = input --from 1 --public --shape 1' 'c = castshares --range 0:9 x' 'assume c 0:5' \
+        'leak = reveal --to 1 x' 's = foldshares sum x' 'r = reveal s' 'output r'
+    same "$(graphcheck g | grep '^  line')" "$(rows \
+        '  line 2: to everyone: n, fixed 64/16 [1]' \
+        '  line 3: to everyone: an error bit, whether all of x lies within 0:9' \
+        '  line 5: to party 1: x, fixed 64/16 [2x3]' \
+        '  line 7: to everyone: s, fixed 64/16 [3]')"
+    same "$(graphcheck --prune g)" "$(rows "$X # kept" 's = foldshares sum x' 'r = reveal s' 'output r')"
+}
+
+@test "--dot tells values apart, and keeps a column's name as text" {
+    name='<b>&\\N\x1b]=cmd()'
+    graph "x = input --from 0 --shape 2x2 --columns \"$name,b\"" "y = tensorcut --columns \"$name\" x" \
+        'r = reveal y' 'p = addshares r 1' 'output p'
+    graphcheck --dot g >drawing
+    same "$(grep '^    n[0-9] \[' drawing | grep -o 'fillcolor=[^,]*' | uniq | wc -l)" 3
+    command -v dot >/dev/null || skip 'Graphviz is not installed'
+    dot -Tsvg drawing >svg 2>complaints
+    same "$(<complaints)" ''
+    contains "$(<svg)" '&lt;b&gt;&amp;\N\x1b]=cmd()'
+}
+
+@test "--measure gives the bounds of a sum and a product, apart from proven ones" {
+    graph 'x = input --from 0 --int --shape 1' 'y = input --from 1 --int --shape 1 --range -9:9' \
+        's = addshares x y' 'p = mulbeaver x y' 'a = mapshares abs x' 'output s p a'
+    for value in -10 2 -4 5; do echo "$value" >"v$value"; done
+    same "$(graphcheck --measure g v-10 v-4 v-10 v5 v2 v-4 v2 v5 | tr -s ' ' | tail -n +2)" "$(rows \
+        'x -10 2 5 signed none' 'y -4 5 4 signed -9:9' 's -14 7 5 signed none' 'p -50 40 7 signed none' \
+        'a 2 10 4 unsigned none' 'recommended from the samples, with a margin of 100%: --ring 64 --int')"
+    contains "$(graphcheck --measure g x=v-10 x=v2 y=v5 | tr -s ' ')" 'p -50 10 7 signed'
+}
+
+@test "--measure recommends the wide ring only when products need it" {
+    graph 'x = input --from 0 --ring 128 --shape 1' 'p = mulbeaver x x' 'output p'
+    contains "$(echo 100 | graphcheck --measure g)" '--ring 64 --frac 16'
+    contains "$(echo 100000 | graphcheck --measure g)" '--ring 128 --frac 32'
+}
+
+@test "--annotate warns, makes the run cheaper, and its ranges bind plain data" {
+    graph 'x = input --from 0 --int --shape 64' 'y = mapshares relu x' 'r = reveal y' 'output r'
+    seq -30 33 >sample
+    graphcheck --measure --annotate -o fast g sample 2>warnings
+    contains "$(<warnings)" 'something of the samples'
+    contains "$(<warnings)" 'wrong results'
+    same "$(grep assume fast)" "$(rows 'assume x -60:66' 'assume y 0:66')"
+    same "$(graphcheck --measure --annotate fast sample)" "$(<fast)"
+    contains "$(graphcheck fast)" 'with an assumed range'
+    sent() { priced graphrun "$1" | awk 'NR == 1 { print $3 }'; }
+    [ "$(sent fast)" -lt "$(sent g)" ]
+    same "$(partyrun --local 2 graphrun fast sample | values)" "$(graphrun g sample | values)"
+    refuses 65 'outside its assumed range -60:66' graphrun fast <(echo 67)
+    refuses 65 'only assumed' partyrun --local 2 --strict graphrun fast sample
+}
+
+@test "a chain of 100,000 nodes is checked and run on a small stack, and so is a cycle as long" {
+    awk 'BEGIN { for (i = 1; i <= 100000; i++) print "n" i " = addshares n" i - 1 " 1"; print "output n100000" }' >chain
+    { echo 'n0 = input --from 0 --int --shape 1 --range 0:9' && cat chain; } >g
+    ulimit -s 1024
+    contains "$(graphcheck g)" 'sound: 100001 nodes'
+    same "$(echo 7 | graphrun g | values)" 100007
+    { rows "$X" 'n0 = addshares x n100000' && cat chain; } >g
+    refuses 65 'g:2: n0 depends on itself' graphcheck g
+}
