@@ -4,6 +4,7 @@
 
 load helpers
 load graphs
+load python
 
 EXAMPLES=$ROOT/scripts/examples
 
@@ -100,6 +101,17 @@ END
     refuses 64 'do not go together' triplegen --for g -n 5 a b
 }
 
+@test "shares from files become inputs, and looking at a header is no step" {
+    rows 2.5 10 >in && triplegen --tensors 2x1 raw.0 raw.1
+    script='share --from 0 --name x -- fpencode in >"$TMPDIR/x"; tensorinfo "$TMPDIR/x" >&2
+        tensorcut --name a raw.{party} >"$TMPDIR/a"
+        castshares --raw "$TMPDIR/x" | subshares "$TMPDIR/a" | reveal | addshares "$TMPDIR/a" |
+            castshares --as-frac 16 | reveal | fpdecode'
+    trace 2 sh -ec "$script"
+    both_ways 2 "$script" '--weights raw.{party} x=in'
+    same "$(xargs <script.out) / $(<graph.out)" '2.5 10 / 2.5 10'
+}
+
 @test "a party's own work on a revealed value stays out of the trace" {
     echo 5 >in0 && echo 987654 >in1
     trace 2 sh -ec 'share --from 0 -- fpencode "$1" | reveal | tee "$TMPDIR/r" | addshares "$(cat "$1")" | fpdecode
@@ -192,4 +204,13 @@ END
     for i in $(seq 100); do echo "n$i = addshares n$((i - 1)) 1"; done >>g
     rows 's = foldshares max n100' 'output s' >>g
     same "$(ulimit -v 400000 && echo 1 | graphrun g | values)" 101
+}
+
+@test "every row of the table runs as a command and as a node on a graph's material, with none left over" {
+    python_check graph on_its_material
+}
+
+@test "every row runs beside all the others with a live dealer, and under the replicated scheme" {
+    python_check graph with_live_dealer
+    python_check graph replicated
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # graphcheck: faults, disclosures, drawings and bounds.
+# shellcheck disable=SC2154 # bats sets stderr
 
 load helpers
 load graphs

@@ -46,7 +46,7 @@ static bool append(sp_host *host, sp_value piece)
     sp_context *c = t->c;
     if (piece.n > sp_shape_count(&t->header.shape) - t->filled)
         return sp_fail(c->err, EX_SOFTWARE, "a result is longer than its shape; please report this");
-    for (unsigned p = 0; piece.n && sp_live(c) && p < sp_header_parts(&t->header); p++)
+    for (unsigned p = 0; piece.n && sp_live(c) && p < SP_MAX_PARTS && t->result.part[p]; p++)
         memcpy(t->result.part[p] + t->filled * piece.ring->size, piece.part[p], piece.n * piece.ring->size);
     t->filled += piece.n;
     if (t->run->totals && sp_plan_tally_all(t->run->totals, c->plan, 1, c->err))

@@ -20,9 +20,18 @@ enum {
 typedef enum { SP_NODE_INPUT, SP_NODE_STEP, SP_NODE_REVEAL } sp_node_kind;
 
 typedef struct {
-    const char *name;
-    size_t line;
+    /* From the check. */
+    sp_header header;
+    sp_range derived; /* the range before an `assume` line was applied */
+    unsigned holder;  /* the one party that has the value, or SP_EVERYONE */
+    bool faulty;
+
+    /* From the text. */
+    bool public; /* an input that is no secret */
     sp_node_kind kind;
+    unsigned party; /* an input's owner or a reveal's recipient; or SP_EVERYONE, or SP_NO_OWNER */
+    const char *name;
+    size_t line, assume_line, output_line;
     const sp_family *family;
     const sp_op *op;
     sp_args args;
@@ -30,18 +39,9 @@ typedef struct {
     const char **words;    /* the operands as written */
     const char **literals; /* for each, its text if it is a literal */
     size_t *operands;      /* and otherwise its node */
-    unsigned party;        /* an input's owner or a reveal's recipient; or SP_EVERYONE, or SP_NO_OWNER */
-    bool public;           /* an input that is no secret */
     sp_shape *parts;       /* an input's shape: one, or one for each owner */
     size_t part_count;
-    const char *assumed; /* the range of an `assume` line */
-    size_t assume_line, output_line;
-
-    /* From the check. */
-    bool faulty;
-    sp_header header;
-    sp_range derived; /* the range before that line was applied */
-    unsigned holder;  /* the one party that has the value, or SP_EVERYONE */
+    const char *assumed; /* the range of its `assume` line */
 } sp_node;
 
 typedef struct {

@@ -25,10 +25,7 @@ static bool evaluate_sample(sp_graph *graph, const sp_args *args, size_t sample,
 
 static unsigned length_of(sp_int value)
 {
-    unsigned bits = 0;
-    for (sp_uint rest = (sp_uint)(value < 0 ? ~value : value); rest; rest >>= 1)
-        bits++;
-    return bits;
+    return sp_bit_length((sp_uint)(value < 0 ? ~value : value));
 }
 
 /* Of the smallest integer type that holds the range, which is signed only if it must be. */

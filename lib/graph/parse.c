@@ -172,7 +172,7 @@ static bool parse_node(parser *p, sp_error *fault)
     if (!nodes || !sp_index_set(&graph->names, name, graph->count, p->err))
         return false;
     sp_node *node = &nodes[graph->count++];
-    *node = (sp_node){name, graph->lines, SP_NODE_STEP, .party = SP_NO_OWNER};
+    *node = (sp_node){.kind = SP_NODE_STEP, .party = SP_NO_OWNER, .name = name, .line = graph->lines};
     node->faulty = p->count < 3 ? !sp_fail(fault, EX_USAGE, "nothing follows =; add an operation")
                    : strcmp(p->words[2], "input") == 0  ? !parse_input(p, node, fault)
                    : strcmp(p->words[2], "reveal") == 0 ? !parse_reveal(p, node, fault)

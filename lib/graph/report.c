@@ -58,7 +58,7 @@ static void print_disclosures(FILE *out, const sp_graph *graph)
             fprintf(out, "  line %zu: to everyone: an error bit, whether all of %s lies within %s\n",
                     node->line, node->words[0], sp_args_get(&node->args, "range"));
     }
-    fputs("  to everyone: the graph, and each input's number of rows\n", out);
+    fputs("  to everyone: the graph, each input's number of rows, and whether a party fails\n", out);
 }
 
 static void print_proof(FILE *out, const sp_graph *graph)

@@ -31,7 +31,7 @@ typedef struct scheduler {
     size_t *missing;      /* what each node still waits for; SP_UNKNOWN once it is done */
     size_t *first, *user; /* node i is an operand of user[first[i]] up to user[first[i + 1]] */
     size_t *ready;        /* a heap: the earliest line goes first, as in the script */
-    size_t ready_count, load;
+    size_t ready_count, running, load;
     size_t cleared; /* no node before this one is a range check that has yet to pass */
 
     lane lanes[MAX_LANES];
@@ -114,15 +114,27 @@ static void hand_over(sem_t *theirs, sem_t *mine)
         continue;
 }
 
+static bool may_start(const scheduler *s)
+{
+    return s->ready_count && s->load < MAX_LOAD && !s->common->err->status;
+}
+
 static void await_round(void *owner, const sp_transfer *transfers, size_t count)
 {
     lane *self = owner;
-    if (self->all->common->err->status)
+    scheduler *s = self->all;
+    if (s->common->err->status)
         return;
+    /* With nobody to share the round, passing the baton would only cost time. */
+    if (s->running == 1 && !may_start(s)) {
+        sp_exchange(s->common, transfers, count);
+        s->blamed = s->common->err->status != 0;
+        return;
+    }
     self->transfers = transfers;
     self->transfer_count = count;
     self->waiting = true;
-    hand_over(&self->all->turn, &self->turn);
+    hand_over(&s->turn, &self->turn);
     self->waiting = false;
 }
 
@@ -168,9 +180,11 @@ static void run_node(lane *self, size_t at)
                     .supply = common->supply,
                     .plan = common->plan};
     branch_generators(pairs, common, at);
+    s->running++;
     s->load += load;
     s->work(s->state, at, &c);
     s->load -= load;
+    s->running--;
     if (c.err->status && !s->blamed)
         sp_error_prefix(c.err, "%s:%zu", s->graph->path, node->line);
     s->blamed = c.err->status != 0;
@@ -182,11 +196,6 @@ static void run_node(lane *self, size_t at)
             push_ready(s, s->user[i]);
     s->missing[at] = SP_UNKNOWN;
     clear_reveals(s);
-}
-
-static bool may_start(const scheduler *s)
-{
-    return s->ready_count && s->load < MAX_LOAD && !s->common->err->status;
 }
 
 static void *serve(void *argument)

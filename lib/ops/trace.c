@@ -75,6 +75,8 @@ static bool adopt(sp_operand *operand, sp_error *err)
 {
     const bool secret = operand->header.sharing != SP_PUBLIC;
     sp_digest digest;
+    if (secret && operand->header.terms.modulus)
+        return sp_fail(err, EX_DATAERR, "a graph has no shares with a modulus; run without --trace");
     if (secret && !sp_operand_hold(operand, 0, SP_UNKNOWN, err))
         return false;
     operand->tag.state = secret ? SP_TAG_SECRET : SP_TAG_PUBLIC;

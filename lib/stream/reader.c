@@ -286,6 +286,7 @@ bool sp_reader_read(sp_reader *reader, void *data, size_t max, size_t *got, sp_e
 bool sp_reader_skip(sp_reader *reader, size_t *total, sp_error *err)
 {
     sp_uint unused[4096];
+    reader->noted = true; /* values that nobody sees do not leave a traced graph */
     for (size_t got = 0; reader->inside;) {
         if (reader->seeded)
             reader->left = 0;

@@ -168,4 +168,5 @@ def stored_material():
     same(set(re.findall(r": (\d+) of", run("tensorinfo t.0 t.1").decode())), {"0"})
 
 
-main(globals())
+if __name__ == "__main__":
+    main(globals())

@@ -1,0 +1,82 @@
+"""Every row of the table as a node of one graph, in which they all run side by side."""
+import math
+import os
+import re
+import subprocess
+from decimal import Context, Decimal
+
+from check_table import check_case, opened, run_parties, signed, write_cases
+from harness import load, main, run, same, save
+from stream_format import read, stream, tensor
+
+
+def declaration(path, secret):
+    header, units = read(load(f"{path}.clear"))[0]
+    shape = header["shape"]
+    if shape and shape[0] is None:
+        shape[0] = len(units) // math.prod(shape[1:])
+    frac = header.get("frac", 0)
+    words = ["input", "" if secret else "--public", f"--ring {header['ring']}",
+             f"--frac {frac}" if header["type"] == "fixed" else f"--{header['type']}",
+             "--shape", "x".join(map(str, shape)) or "scalar"]
+    ends = [int.from_bytes(end, "little", signed=True) for end in (header.get("range") or [])[:2]]
+    if not ends and not secret and header["type"] in ("fixed", "int"):
+        values = [signed(unit, header) for unit in units]
+        ends = [min(values, default=0), max(values, default=0)]
+    if ends:
+        lo, hi = (Context(prec=200).divide(Decimal(end), 2**frac) for end in ends)
+        words.append(f"--range {lo:f}:{hi:f}")
+    return " ".join(words)
+
+
+def write_graph(cases, parties):
+    lines, operands = [f"parties {parties}"], []
+    for i, (line, _) in enumerate(cases):
+        for name, suffix in re.findall(r"(in\d+-\d+)\.(\S+)", line):
+            lines.append(f"{name} = {declaration(name, suffix != 'clear')}")
+            operands.append(f"{name}={name}.{suffix.replace('$1', '{party}')}")
+        lines += [f"out{i} = " + re.sub(r"(in\d+-\d+)\.\S+", r"\1", line), f"output out{i}"]
+    save("g", "\n".join(lines).encode())
+    return operands
+
+
+def check_graph(cases, operands, parties, *options):
+    subprocess.run(["partyrun", "--local", str(parties), *options, "--stdout", "all.{party}", "graphrun", "g",
+                    *operands], check=True)
+    clear = read(run("graphrun g " + " ".join(operands).replace("{party}", "clear")))
+    for party in range(parties):
+        for header, units in read(load(f"all.{party}")):
+            save(f"{header['name']}.{party}", stream(tensor(header, units)))
+    for i, (line, expected) in enumerate(cases):
+        try:
+            check_case(line, expected, clear[i], opened(f"out{i}", parties))
+        except AssertionError as error:
+            raise AssertionError(f"{line}: {error}") from error
+
+
+def left_over():
+    return set(re.findall(r": (\d+) of", run("tensorinfo t.0 t.1").decode()))
+
+
+def on_its_material():
+    cases = write_cases("additive", 2, int(os.environ.get("TABLE_CASES", 1)), "graph")
+    operands = write_graph(cases, 2)
+    run("triplegen --for g t.0 t.1")
+    run_parties(2, "--triples", "t.{party}")
+    same(left_over(), {"0"})
+    run("triplegen --force --for g t.0 t.1")
+    check_graph(cases, operands, 2, "--triples", "t.{party}")
+    same(left_over(), {"0"})
+
+
+def with_live_dealer():
+    cases = write_cases("additive", 3, int(os.environ.get("TABLE_CASES", 1)), "live graph")
+    check_graph(cases, write_graph(cases, 3), 3)
+
+
+def replicated():
+    cases = write_cases("replicated", 3, int(os.environ.get("TABLE_CASES", 1)), "replicated graph")
+    check_graph(cases, write_graph(cases, 3), 3, "--scheme", "replicated")
+
+
+main(globals())
