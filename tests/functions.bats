@@ -110,6 +110,65 @@ own 20.67307663 | cmpshares eq 20.67307663 | show
 END
 }
 
+@test "a literal compares as typed data does, and exactly beside integers" {
+    for frac in 0 4 8 16 24; do
+        same "$(table '7.123 0' --frac $frac | cmpshares eq 7.123 | text)" '1 0'
+    done
+    for case in 'eq 3.000001:0 0' 'lt 3.000001:1 1' 'gt 2.999999:1 0' 'ge -2.999999:1 0' 'le -3.000001:0 0'; do
+        # shellcheck disable=SC2086 # a verb and a literal
+        same "$(table '3 -3' --int | cmpshares ${case%:*} | text)" "${case#*:}"
+    done
+    same "$(table '0 -1' | cmpshares gt -1e-50 | text)" '1 0'
+}
+
+@test "a small literal dividend keeps its precision, and a lost choice is warned of" {
+    same "$(divshares 0.00001 0.00002 | text) $(divshares 0.00001 <(table 0.5) | text)" '0.5 0.00002'
+    run -0 --separate-stderr muxshares -o out <(table 1) 1e-7 2
+    contains "$stderr" 'counts as 0'
+}
+
+@test "--strict refuses an alignment that is not proven" {
+    secret big 281474976710661 --int
+    table 0.5 --range 0:1 >half
+    refuses 65 'not proven' together z --strict tensorcat big.@ half
+    together z --strict tensorcat big.@ big.@
+    secret huge 1000000000000000000000000000000 --int --ring 128
+    refuses 65 'not proven' together z --strict cmpshares gt huge.@ 0.5
+    together z --strict cmpshares gt huge.@ 5
+    holds z 1
+}
+
+@test "tables are stacked only if all their columns agree" {
+    tensorcat --axis 1 <(table 7) <(table 'a,b 1,2') >one
+    tensorcat --axis 1 <(table 7) <(table 'b,a 20,10') >other
+    refuses 65 'column 2' tensorcat one other
+}
+
+@test "ranges are close enough to be of use" {
+    same "$(table 1.01 --range 1:1.01 | mapshares pow --exponent 500 | mapshares round | text)" 144
+    secret x 2 --range 1:9
+    together y --strict mapshares sigmoid x.@
+    together z --strict mapshares log y.@
+    open_up z | tensorcmp --tolerance 0.0001 -0.12693
+    tensorfill --shape 200 --ring 128 --value 0.2 | split edge
+    together z castshares --ring 64 --range 0:0.2 edge.@
+    open_up z | tensorcmp <(tensorfill --shape 200 --value 0.2)
+}
+
+@test "the clear keeps the digits in which large values differ" {
+    same "$(table '2305843009213693951 2305843009213693952 2305843009213693950' --int | foldshares var | text)" 1
+    table '2475880078570760549798248448,2475880078570760549798248449' --ring 128 | mapshares softmax |
+        tensorcmp --tolerance 0.00001 <(table 0.26894,0.73106)
+}
+
+@test "the dealer's material does not decide a permutation" {
+    triplegen --kind shuffle64/30/1=2 t.0 t.1
+    for run in 1 2; do
+        XDG_STATE_HOME=$PWD/forgetful$run together z$run --triples t.@ randshares permutation --shape 30
+    done
+    [ "$(open_up z1 | text)" != "$(open_up z2 | text)" ]
+}
+
 @test "outside its domain a secret saturates, and the clear fails" {
     big=35184372088832
     everywhere gives "$big -$big 0 -$big -$big 0 $big $big $big 0 -$big" <<'END'

@@ -29,6 +29,12 @@ double sp_log2_at_least(double x)
     return exponent - 2 + 2 * mantissa;
 }
 
+/* The chord is never more than 0.087 too low, and near 1 the tangent there is closer. */
+double sp_log2_at_most(double x)
+{
+    return fmin(sp_log2_at_least(x) + 0.087, (x - 1) * SP_LOG2_E);
+}
+
 sp_range sp_bound_reals(const sp_step *step, sp_range from, double lo, double hi)
 {
     const int frac = (int)step->out.type.frac;
@@ -45,6 +51,13 @@ sp_range sp_bound_reals(const sp_step *step, sp_range from, double lo, double hi
 long double sp_clear_load(const sp_step *step, size_t i, sp_value x, size_t index)
 {
     return ldexpl((long double)sp_ring_load(x.ring, x.part[0], index), -(int)step->in[i].type.frac);
+}
+
+long double sp_clear_offset(const sp_step *step, sp_value x, size_t index, size_t origin)
+{
+    const sp_uint units =
+        (sp_uint)sp_ring_load(x.ring, x.part[0], index) - (sp_uint)sp_ring_load(x.ring, x.part[0], origin);
+    return ldexpl((long double)(sp_int)units, -(int)step->in[0].type.frac);
 }
 
 void sp_clear_store(sp_context *c, const sp_step *step, sp_value out, size_t index, long double result)

@@ -115,7 +115,8 @@ static sp_value apply_cast(sp_context *c, const sp_step *step, const sp_value *i
     /* Bits are dropped before the check and added after it, so that nothing can wrap and then pass. */
     const unsigned lesser = SP_MIN(how->from_frac, type.frac);
     const unsigned added = type.frac - lesser;
-    c->nearest |= type.kind == SP_INT && !sp_args_has(step->args, "rounding");
+    /* A declared range was rounded to nearest, and a value on its edge must follow it. */
+    c->nearest |= (type.kind == SP_INT || how->declared.known) && !sp_args_has(step->args, "rounding");
     x = sp_rescale(c, x, (int)(how->from_frac - lesser));
     if (x.ring->bits < ring->bits)
         x = sp_convert(c, x, ring);

@@ -7,22 +7,31 @@
 /* Every order is "less than", with the operands swapped, the answer inverted, or both. */
 enum { SWAPPED = 1, INVERTED = 2, EQUALITY = 4 };
 
-/* A literal too small for the scale would compare as 0; half a unit compares as the literal itself does. */
-static void keep_literals_off_zero(sp_step *step)
+/*
+ * Beside fixed point, a literal that must be rounded is rounded as the data was. But beside integers, or if
+ * that would make it 0, it becomes the point halfway between its neighbours, which compares as it does.
+ */
+static bool place_literal(sp_step *step, size_t i, sp_error *err)
 {
-    for (size_t i = 0; i < 2; i++) {
-        const sp_int mantissa = step->literals[i] ? sp_factor_parse(step->literals[i]).mantissa : 0;
-        if (mantissa && !step->in[i].range.lo) {
-            step->in[i].type.frac++;
-            step->in[i].range = mantissa > 0 ? sp_range_between(1, 1) : sp_range_between(-1, -1);
-        }
-    }
+    sp_header *literal = &step->in[i];
+    const sp_factor exact = step->literals[i] ? sp_factor_parse(step->literals[i]) : (sp_factor){0, 0};
+    const sp_type beside = step->in[step->literals[1 - i] ? i : 1 - i].type;
+    if (exact.exponent <= (int)literal->type.frac)
+        return true;
+    if (beside.kind == SP_FIXED && !sp_rule_rescale_literal(step, i, beside.frac, err))
+        return false;
+    if (beside.kind == SP_FIXED && literal->range.lo)
+        return true;
+    const sp_int halves = 2 * (exact.mantissa >> SP_MIN(exact.exponent - (int)beside.frac, 127)) + 1;
+    literal->type.frac = beside.frac + 1;
+    literal->range = sp_range_between(halves, halves);
+    return true;
 }
 
 static bool rule_compare(sp_step *step, sp_error *err)
 {
-    keep_literals_off_zero(step);
-    if ((!(step->op->variant & EQUALITY) && !sp_rule_refuse_raw(step, err)) ||
+    if (!place_literal(step, 0, err) || !place_literal(step, 1, err) ||
+        (!(step->op->variant & EQUALITY) && !sp_rule_refuse_raw(step, err)) ||
         !sp_rule_elementwise(step, err))
         return false;
     step->out.type = (sp_type){SP_BIT, step->out.type.ring, 0};
@@ -35,6 +44,9 @@ static sp_range bound_compare(const sp_step *step, const sp_range *in)
     for (size_t i = 0; i < 2 && step->out.type.ring == 128; i++)
         if (sp_range_magnitude(sp_bound_aligned(step, in, i)) >= sp_value_limit(128))
             return sp_bound_overflow(in[i]);
+    for (size_t i = 0; i < 2 && step->out.type.ring == 128; i++)
+        if (!in[i].known && step->in[i].type.frac != step->frac)
+            return (sp_range){0};
     return (sp_range){true, in[0].assumed || in[1].assumed, 0, 1};
 }
 
@@ -120,6 +132,7 @@ const sp_family sp_cmpshares = {"cmpshares", "Compare tensors element by element
 
 static bool rule_mux(sp_step *step, sp_error *err)
 {
+    sp_rule_warn_of_lost_literals(step);
     return sp_rule_common_type(step, 1, err) && sp_rule_broadcast(step, err);
 }
 

@@ -28,8 +28,10 @@ static bool append_columns(sp_step *step, size_t axis, sp_error *err)
 
 static bool has_names(const sp_header *header)
 {
-    return header->columns && sp_header_column_count(header) &&
-           (header->columns[0].name || header->columns[0].label_count);
+    for (size_t i = 0; header->columns && i < sp_header_column_count(header); i++)
+        if (header->columns[i].name || header->columns[i].label_count)
+            return true;
+    return false;
 }
 
 /* One under another, operands that have names or labels must agree on them. */
@@ -61,6 +63,7 @@ static bool describe_columns(sp_step *step, size_t axis, sp_error *err)
         const sp_header *next = &step->in[i];
         const sp_range range = aligned(step, i, next->range);
         step->out.range = i ? sp_range_hull(step->out.range, range) : range;
+        step->unproven |= next->type.frac != step->frac && (!range.known || range.assumed);
         for (size_t column = 0; column < SP_MAX(1, sp_header_column_count(next)); column++)
             if (!sp_step_check_range(step,
                                      next->columns && sp_header_column_count(next)

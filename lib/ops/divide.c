@@ -12,16 +12,18 @@ static bool rule_divide(sp_step *step, sp_error *err)
     if (!sp_rule_real_type(step, err) || !sp_rule_broadcast(step, err))
         return false;
     /* A literal dividend takes the fraction bits that it needs; they do not set the result's scale. */
+    if (step->literals[0] && step->in[0].type.frac &&
+        !sp_rule_refine_literal(step, 0, step->out.type.ring / 2, err))
+        return false;
     if (!step->literals[1])
-        return !step->literals[0] || !step->in[0].type.frac ||
-               sp_rule_refine_literal(step, 0, step->out.type.ring / 2, err);
+        return true;
     const sp_factor divisor = sp_factor_parse(step->literals[1]);
     if (!divisor.mantissa)
         return sp_fail(err, EX_DATAERR, "the divisor is 0; give another");
     sp_factor *factor = sp_rule_detail(step, sizeof *factor, err);
     if (factor) {
         *factor = sp_factor_invert(divisor);
-        factor->exponent -= (int)(step->out.type.frac - step->in[0].type.frac);
+        factor->exponent -= (int)step->out.type.frac - (int)step->in[0].type.frac;
     }
     return factor != NULL;
 }

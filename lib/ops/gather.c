@@ -73,7 +73,8 @@ static sp_value rows_at_public(sp_context *c, const sp_step *step, sp_value rows
 static sp_value rows_at_secret(sp_context *c, const sp_step *step, sp_value rows, sp_value indices)
 {
     const sp_form form = form_of(step);
-    const sp_range range = step->in[1].range;
+    /* An index outside an assumed range could match several positions. */
+    const sp_range range = step->in[1].range.assumed ? (sp_range){0} : step->in[1].range;
     const sp_int one = sp_pow2(step->in[1].type.frac);
     const sp_int end = (sp_int)form.matmul.k * one;
     const unsigned width = sp_signed_width(sp_range_add(range, sp_range_between(-end, end)), indices.ring);

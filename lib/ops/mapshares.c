@@ -87,7 +87,7 @@ static sp_range bound_log(const sp_step *step, const sp_range *in)
         return (sp_range){0};
     /* A unit lower, since log 1 may come out just under 0. */
     return sp_range_add(sp_bound_reals(step, in[0], factor * sp_log2_at_least(low(step, in)) - 0x1p-40,
-                                       factor * (sp_log2_at_least(high(step, in)) + SP_LOG2_SLACK)),
+                                       factor * sp_log2_at_most(high(step, in))),
                         sp_range_between(-1, 0));
 }
 
@@ -105,7 +105,10 @@ static sp_range bound_within_one(const sp_step *step, const sp_range *in)
 
 static sp_range bound_sigmoid(const sp_step *step, const sp_range *in)
 {
-    return sp_range_abs(bound_within_one(step, in));
+    const sp_range whole = sp_range_abs(bound_within_one(step, in));
+    const sp_range own = sp_bound_reals(step, in[0], 1 / (1 + sp_exp2_at_most(-SP_LOG2_E * low(step, in))),
+                                        1 - 1 / (1 + sp_exp2_at_most(SP_LOG2_E * high(step, in))));
+    return own.known ? sp_range_derive(own, SP_MAX(own.lo, 0), SP_MIN(own.hi, whole.hi)) : whole;
 }
 
 static sp_value sigmoid(sp_context *c, const sp_step *step, const sp_value *in)

@@ -28,6 +28,7 @@ typedef struct sp_step {
     sp_header out;
     sp_flow flow;
     unsigned frac;      /* the scale to which operands are aligned */
+    bool unproven;      /* a row without a bound has found that it could overflow */
     bool mixes_columns; /* a column of the result depends on other columns of the operands */
     sp_sharing sharing; /* the scheme that a secret result is to move to, if not SP_PUBLIC */
     const void *detail; /* the row's own parameters, in the pool */

@@ -56,10 +56,8 @@ sp_range sp_bound_power(const sp_step *step, const sp_range *in)
     const sp_int decisive = e->value > 0 ? SP_MAX(size.hi, 1) : size.lo;
     if (!size.known || !decisive)
         return (sp_range){0};
-    const double log =
-        sp_log2_at_least(sp_bound_real(decisive, step->frac)) + (e->value > 0 ? SP_LOG2_SLACK : 0);
-    const double most =
-        sp_exp2_at_most(e->value * (e->value > 0 && decisive <= sp_pow2(step->frac) ? fmin(log, 0) : log));
+    const double base = sp_bound_real(decisive, step->frac);
+    const double most = sp_exp2_at_most(fabs(e->value) * sp_log2_at_most(e->value > 0 ? base : 1 / base));
     return sp_bound_reals(step, size, odd && in[0].lo < 0 ? -most : 0, most);
 }
 

@@ -262,13 +262,18 @@ bool sp_rule_broadcast(sp_step *step, sp_error *err)
     return merge_columns(step, err);
 }
 
-bool sp_rule_elementwise(sp_step *step, sp_error *err)
+void sp_rule_warn_of_lost_literals(const sp_step *step)
 {
     for (size_t i = 0; i < step->count; i++)
         if (step->literals[i] && !step->in[i].range.lo && sp_factor_parse(step->literals[i]).mantissa)
             sp_notice("warning: %s is too small for %u fraction bits, and counts as 0; add some with "
                       "castshares --frac",
                       step->literals[i], step->in[i].type.frac);
+}
+
+bool sp_rule_elementwise(sp_step *step, sp_error *err)
+{
+    sp_rule_warn_of_lost_literals(step);
     return sp_rule_common_type(step, 0, err) && sp_rule_broadcast(step, err);
 }
 

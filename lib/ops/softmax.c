@@ -56,15 +56,16 @@ sp_value sp_clear_softmax(sp_context *c, const sp_step *step, const sp_value *in
     const sp_fold fold = sp_fold_of(step, in[0]);
     const sp_value out = sp_new(c, sp_type_ring(step->out.type), in[0].n, false);
     for (size_t lane = 0; lane < fold.outer * fold.inner && sp_live(c); lane++) {
-        long double most = -INFINITY;
+        size_t most = sp_fold_index(fold, lane, 0);
         long double sum = 0;
         for (size_t i = 0; i < fold.length; i++)
-            most = fmaxl(most, sp_clear_load(step, 0, in[0], sp_fold_index(fold, lane, i)));
+            if (sp_clear_offset(step, in[0], sp_fold_index(fold, lane, i), most) > 0)
+                most = sp_fold_index(fold, lane, i);
         for (size_t i = 0; i < fold.length; i++)
-            sum += expl(sp_clear_load(step, 0, in[0], sp_fold_index(fold, lane, i)) - most);
+            sum += expl(sp_clear_offset(step, in[0], sp_fold_index(fold, lane, i), most));
         for (size_t i = 0; i < fold.length; i++) {
             const size_t at = sp_fold_index(fold, lane, i);
-            const long double logarithm = sp_clear_load(step, 0, in[0], at) - most - logl(sum);
+            const long double logarithm = sp_clear_offset(step, in[0], at, most) - logl(sum);
             sp_clear_store(c, step, out, at, step->op->variant ? logarithm : expl(logarithm));
         }
     }

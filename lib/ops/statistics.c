@@ -166,7 +166,10 @@ sp_value sp_clear_spread(sp_context *c, const sp_step *step, const sp_value *in)
         long double squares = 0;
         for (size_t i = 0; i < fold.length; i++) {
             /* Welford's update; a norm leaves the mean at 0. */
-            const long double x = sp_clear_load(step, 0, in[0], sp_fold_index(fold, lane, i));
+            const size_t at = sp_fold_index(fold, lane, i);
+            const long double x = step->op->variant == SP_NORM
+                                      ? sp_clear_load(step, 0, in[0], at)
+                                      : sp_clear_offset(step, in[0], at, sp_fold_index(fold, lane, 0));
             const long double before = x - mean;
             mean += step->op->variant == SP_NORM ? 0 : before / (long double)(i + 1);
             squares += before * (x - mean);
@@ -182,8 +185,7 @@ sp_range sp_bound_prod(const sp_step *step, const sp_range *in)
     if (!step->frac)
         return sp_bound_integer_power(step, in[0], length_of(step));
     const double size = sp_bound_real(SP_MAX(1, sp_range_magnitude(in[0])), step->frac);
-    const double log = fmin(sp_log2_at_least(size) + SP_LOG2_SLACK, (size - 1) * SP_LOG2_E);
-    const double most = sp_exp2_at_most(log * (double)length_of(step));
+    const double most = sp_exp2_at_most(sp_log2_at_most(size) * (double)length_of(step));
     return sp_bound_reals(step, in[0], in[0].lo < 0 ? -most : 0, most);
 }
 

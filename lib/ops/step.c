@@ -135,6 +135,7 @@ bool sp_step_check(sp_step *step, sp_error *err)
     }
     step->out = (sp_header){.name = common_name(step)};
     step->flow = SP_FLOW_EACH;
+    step->unproven = false;
     if (!step->op->rule(step, err))
         return false;
     if (step->flow == SP_FLOW_WHOLE && sp_step_has_open_operand(step))
@@ -151,7 +152,8 @@ bool sp_step_check(sp_step *step, sp_error *err)
 bool sp_step_check_proven(const sp_step *step, sp_error *err)
 {
     const sp_range range = step->out.range;
-    if (!step->op->bound || step->out.type.kind == SP_RAW || (range.known && !range.assumed))
+    if (!(step->op->bound || step->unproven) || step->out.type.kind == SP_RAW ||
+        (range.known && !range.assumed))
         return true;
     return sp_fail(err, EX_DATAERR,
                    "--strict refuses this step, whose range is %s; declare ranges with fpencode --range, or "

@@ -297,7 +297,8 @@ static sp_value shuffle(sp_context *c, sp_value x, size_t rows)
         }
         x = sp_keep(c, mark, m[2]);
     }
-    return x;
+    /* The dealer made all those orders, so the parties end with one that only they know. */
+    return sp_shuffle_openly(c, x, rows);
 }
 
 const sp_scheme sp_additive = {

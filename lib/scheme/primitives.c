@@ -46,18 +46,24 @@ sp_value sp_switch_scheme(sp_context *c, sp_value x, const sp_scheme *to)
     return to->from_term(c, term);
 }
 
+sp_value sp_shuffle_openly(sp_context *c, sp_value x, size_t rows)
+{
+    const sp_value out = sp_new(c, x.ring, x.n, x.secret);
+    uint8_t key[SP_SEED_BYTES];
+    if (sp_live(c))
+        sp_generator_next(&c->pairs[SP_COMMON], sp_ring_of(64), key, sizeof key / 8);
+    for (unsigned p = 0; p < sp_parts(c, x) && sp_live(c); p++)
+        sp_permute(out.part[p], x.part[p], rows, x.n / rows * x.ring->size, key);
+    return out;
+}
+
 sp_value sp_shuffle(sp_context *c, sp_value x, size_t rows)
 {
     const size_t mark = sp_mark(c);
     if (!x.n)
         return x;
-    if (c->scheme)
-        return sp_keep(c, mark, c->scheme->shuffle(c, sp_as_share(c, x), rows));
-    const sp_value key = sp_random(c, sp_ring_of(64), SP_SEED_BYTES / 8);
-    const sp_value out = sp_new(c, x.ring, x.n, false);
-    if (sp_live(c))
-        sp_permute(out.part[0], x.part[0], rows, x.n / rows * x.ring->size, key.part[0]);
-    return sp_keep(c, mark, out);
+    return c->scheme ? sp_keep(c, mark, c->scheme->shuffle(c, sp_as_share(c, x), rows))
+                     : sp_shuffle_openly(c, x, rows);
 }
 
 /* With a public operand the product is linear in the other, so each part is multiplied on its own. */

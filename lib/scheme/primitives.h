@@ -22,6 +22,8 @@ sp_value sp_switch_scheme(sp_context *c, sp_value x, const sp_scheme *to);
 /* The rows of x, which are integers, in a uniform order that no party knows. With nothing secret about, all
  * do. */
 sp_value sp_shuffle(sp_context *c, sp_value x, size_t rows);
+/* The same in an order that every party knows, and nobody else. */
+sp_value sp_shuffle_openly(sp_context *c, sp_value x, size_t rows);
 
 /* The product in the ring; on bits and lanes, AND. */
 sp_value sp_mul(sp_context *c, sp_value x, sp_value y);
