@@ -21,20 +21,28 @@ EXAMPLES=$ROOT/scripts/examples
     sed -n 's/^median //p' report | fpencode | tensorcmp --tolerance 6 18
 }
 
-@test "federated-averaging comes close to central training, and a kill changes nothing" {
+@test "federated-averaging comes close to central training in 20 rounds" {
     "$EXAMPLES/federated-averaging" whole >report
     same "$(grep -c '^round' report)" 20
     tail -1 report | awk '{ exit !($3 + 0 > 0.85 && $3 + 0.01 > $5) }'
+    # The bound starts too low, rises, and falls again as the updates shrink.
+    awk '/^round/ { if ($4 > most) most = $4; last = $4 } END { exit !(most > 0.15 && last < most) }' report
+}
+
+@test "federated-averaging goes on after a kill as if there had been none" {
     start killed setsid "$EXAMPLES/federated-averaging" resumed 1000
     # A recorded round must be finished from the same submissions.
-    until [ "$(find resumed/records -name '*.1' 2>/dev/null | wc -l)" -ge 2 ]; do running "${JOBS[killed]}"; done
+    until compgen -G 'resumed/records/sharepipe/rounds/*' >/dev/null; do
+        running "${JOBS[killed]}"
+        sleep 0.002
+    done
     kill -KILL -- "-${JOBS[killed]}"
     ends killed 137
-    rounds=$(($(fpdecode --name round resumed/state) + 3))
+    rounds=$(($(fpdecode --name round resumed/state) + 2))
     "$EXAMPLES/federated-averaging" resumed "$rounds" >/dev/null
     "$EXAMPLES/federated-averaging" short "$rounds" >/dev/null
     tensorcmp short/model resumed/model
-    same "$(fedquantile report resumed/state)" "$(grep "^round $rounds:" report | cut -d ' ' -f 4)"
+    same "$(fedquantile report resumed/state)" "$(fedquantile report short/state)"
 }
 
 @test "parallel-sum merges the partial sums of workers here, and over ssh" {
