@@ -81,16 +81,17 @@ static void drop_missing(sp_inbox *inbox, unsigned other, const sp_ticket *their
 
 static bool intersect(sp_context *c, sp_inbox *inbox, sp_pool *pool)
 {
+    const unsigned parties = c->parties;
     uint64_t counts[SP_MAX_PARTIES] = {0};
     void *lists[SP_MAX_PARTIES] = {0};
     size_t sizes[SP_MAX_PARTIES] = {0};
     counts[c->party] = inbox->count;
-    for (unsigned party = 0; party < c->parties; party++) {
+    for (unsigned party = 0; party < parties; party++) {
         lists[party] = &counts[party];
         sizes[party] = sizeof counts[party];
     }
     trade(c, &counts[c->party], sizeof *counts, lists, sizes);
-    for (unsigned party = 0; party < c->parties; party++) {
+    for (unsigned party = 0; party < parties; party++) {
         if (counts[party] > SP_MAX_CLIENTS)
             return sp_fail(c->err, EX_PROTOCOL,
                            "server %u lists too many submissions; check that all run one version", party);
@@ -103,7 +104,7 @@ static bool intersect(sp_context *c, sp_inbox *inbox, sp_pool *pool)
     for (size_t i = 0; i < inbox->count; i++)
         mine[i] = *ticket_of(&inbox->entries[i]);
     trade(c, mine, sizes[c->party], lists, sizes);
-    for (unsigned other = 0; other < c->parties && sp_live(c); other++)
+    for (unsigned other = 0; other < parties && sp_live(c); other++)
         if (other != c->party)
             drop_missing(inbox, other, lists[other], counts[other]);
     return sp_live(c);
