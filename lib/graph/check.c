@@ -12,9 +12,8 @@ static bool check_party(const sp_graph *graph, const sp_node *node, sp_error *fa
                    graph->parties);
 }
 
-static bool check_input(sp_graph *graph, sp_node *node, sp_error *fault)
+static bool check_input(sp_graph *graph, sp_node *node, sp_header *parts, sp_error *fault)
 {
-    sp_header parts[SP_MAX_PARTIES];
     sp_sharing sharing = graph->sharing;
     if (node->part_count > 1 && node->part_count != graph->parties)
         return sp_fail(fault, EX_DATAERR, "there are %zu shapes for %u parties; give one, or one for each",
@@ -130,7 +129,7 @@ static bool apply_assumption(sp_graph *graph, sp_node *node, sp_error *fault)
 static bool check_node(sp_graph *graph, sp_node *node, sp_header *in, sp_error *fault)
 {
     node->holder = SP_EVERYONE;
-    if (!(node->kind == SP_NODE_INPUT    ? check_input(graph, node, fault)
+    if (!(node->kind == SP_NODE_INPUT    ? check_input(graph, node, in, fault)
           : node->kind == SP_NODE_REVEAL ? check_reveal(graph, node, fault)
                                          : check_step(graph, node, in, fault)))
         return false;
@@ -142,9 +141,12 @@ static bool check_node(sp_graph *graph, sp_node *node, sp_header *in, sp_error *
 
 bool sp_graph_check(sp_graph *graph, sp_error *err)
 {
-    sp_header in[SP_MAX_OPERANDS];
     sp_error fault = {0};
     sp_pool_free(&graph->headers);
+    /* Room for one node's operands, or for its owners' parts. */
+    sp_header *in = sp_pool_alloc(&graph->headers, SP_MAX_OPERANDS, sizeof *in);
+    if (!in)
+        return sp_fail_memory(err);
     for (size_t at = 0; at < graph->count; at++) {
         sp_node *node = &graph->nodes[at];
         /* What follows from a fault is not reported as another. */
