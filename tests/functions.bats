@@ -169,6 +169,16 @@ END
     [ "$(open_up z1 | text)" != "$(open_up z2 | text)" ]
 }
 
+@test "a public operand's values do not show in what the dealer is asked for" {
+    secret x 3 --int --range 0:9
+    for value in 5 1000000; do
+        table $value --int >public
+        together z --stats cmpshares lt x.@ public 2>&1 | grep material >"asked$value"
+    done
+    same "$(<asked5)" "$(<asked1000000)"
+    refuses 65 'could overflow' mulbeaver x.0 <(table 4e18 --int 2>/dev/null)
+}
+
 @test "outside its domain a secret saturates, and the clear fails" {
     big=35184372088832
     everywhere gives "$big -$big 0 -$big -$big 0 $big $big $big 0 -$big" <<'END'

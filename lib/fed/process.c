@@ -96,14 +96,14 @@ static bool replace(const char *path, sp_bundle *state, sp_error *err)
     sp_int round = 0;
     snprintf(copy, sizeof copy, "%s", path);
     const int lock = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    const bool ok = ((lock >= 0 && flock(lock, LOCK_EX) == 0) ||
-                     sp_fail(err, EX_IOERR, "cannot lock the directory of %s: %s; check the path", path,
-                             strerror(errno))) &&
-                    next_round(path, state, &round, err) &&
-                    sp_bundle_add_scalar(state, (sp_header){.name = "round", integer}, round, err) &&
-                    sp_bundle_add_scalar(state, (sp_header){.name = "timestamp", integer}, time(NULL), err) &&
-                    sp_sink_open(&sink, path, SP_SINK_BINARY | SP_SINK_DURABLE, err) &&
-                    sp_bundle_write(state, sink, err);
+    const bool ok =
+        ((lock >= 0 && flock(lock, LOCK_EX) == 0) ||
+         sp_fail(err, EX_IOERR, "cannot lock the directory of %s: %s; check the path", path,
+                 strerror(errno))) &&
+        next_round(path, state, &round, err) &&
+        sp_bundle_add_scalar(state, (sp_header){.name = "round", .type = integer}, round, err) &&
+        sp_bundle_add_scalar(state, (sp_header){.name = "timestamp", .type = integer}, time(NULL), err) &&
+        sp_sink_open(&sink, path, SP_SINK_BINARY | SP_SINK_DURABLE, err) && sp_bundle_write(state, sink, err);
     sp_sink_close(sink);
     if (lock >= 0)
         close(lock);

@@ -40,7 +40,7 @@ bool sp_quantile_load(sp_quantile *state, const char *path, sp_error *err)
 
 static bool add_real(sp_bundle *bundle, const char *name, double value, sp_error *err)
 {
-    return sp_bundle_add_scalar(bundle, (sp_header){.name = name, real},
+    return sp_bundle_add_scalar(bundle, (sp_header){.name = name, .type = real},
                                 (sp_int)round(ldexp(value, (int)real.frac)), err);
 }
 

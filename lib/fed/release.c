@@ -65,7 +65,7 @@ static bool add_sum(sp_release_plan *plan, const sp_context *c, size_t tensor)
 static bool add_public(sp_release_plan *plan, const sp_context *c, const char *name, sp_type type,
                        sp_int value)
 {
-    const sp_header header = {.name = name, type, .range = sp_range_between(value, value)};
+    const sp_header header = {.name = name, .type = type, .range = sp_range_between(value, value)};
     return sp_bundle_add_scalar(&plan->out, header, c->party ? 0 : value, c->err);
 }
 

@@ -43,7 +43,6 @@ static bool add_sharing(const sp_graph *graph, const sp_node *node, unsigned par
         if (!header_size(node, owner, &size, err))
             return false;
         const uint64_t batches = sp_shape_count(sp_node_part(node, owner)) / SP_SHARE_BATCH + 1;
-        size += (batches + 2) * sizeof(uint64_t);
         spent->rounds += node->header.sharing == SP_REPLICATED ? batches : 0;
         spent->sent += owner == party ? (graph->parties - 1) * size : 0;
         spent->received += owner == party ? 0 : size;
@@ -66,23 +65,6 @@ static bool find_price(const sp_graph *graph, unsigned party, price *found, sp_p
     sp_slots_free(graph, run.slots);
     sp_plan_free(&plan);
     return ok;
-}
-
-/* A command fits its protocol to the values of such an operand, which no graph can foresee. */
-static void warn_of_open_ranges(const sp_graph *graph)
-{
-    for (const sp_node *node = graph->nodes; node < graph->nodes + graph->count; node++)
-        for (size_t i = 0; i < node->count && sp_node_is_secret(node); i++) {
-            const sp_header *operand = node->literals[i] ? NULL : &graph->nodes[node->operands[i]].header;
-            if (!operand || operand->sharing || operand->range.known || operand->type.kind == SP_RAW ||
-                operand->type.kind == SP_BIT)
-                continue;
-            sp_notice(
-                "warning: %s:%zu: the public operand %s has no range, so a script, unlike graphrun, may "
-                "take other material; give it one with castshares --range",
-                graph->path, node->line, node->words[i]);
-            return;
-        }
 }
 
 static void print_row(FILE *out, const char *as, unsigned party, const sp_spending *spent)
@@ -113,7 +95,6 @@ bool sp_graph_print_cost(FILE *out, const sp_graph *graph, sp_error *err)
         ok = find_price(graph, party, &prices[party], &totals, err);
     }
     if (ok) {
-        warn_of_open_ranges(graph);
         fprintf(out, "%-8s %5s %8s %13s %13s %13s\n", "run as", "party", "rounds", "bytes sent", "received",
                 "from dealer");
         for (unsigned party = 0; party < graph->parties; party++)
@@ -133,8 +114,6 @@ bool sp_graph_order_material(const sp_args *args, sp_plan *totals, sp_error *err
     const bool ok =
         sp_graph_load(&graph, sp_args_get(args, "for"), args, (unsigned)args->operand_count, err) &&
         find_price(&graph, 0, &unused, totals, err);
-    if (ok)
-        warn_of_open_ranges(&graph);
     sp_graph_free(&graph);
     return ok;
 }

@@ -197,6 +197,24 @@ static bool check(job *j)
 }
 
 /*
+ * A public operand with no range may still be seen to overflow. Its extremes serve only for that refusal: as
+ * a range they would shape the dealer's material, and so tell the dealer about the data.
+ */
+static bool check_extremes(job *j)
+{
+    bool any = false;
+    for (size_t i = 0; i < j->step->count; i++) {
+        const sp_operand *operand = &j->operands[i];
+        j->step->in[i] = operand->header;
+        if (operand->extremes.known && !operand->header.range.known) {
+            j->step->in[i].range = operand->extremes;
+            any = true;
+        }
+    }
+    return !any || sp_step_check(j->step, j->c->err);
+}
+
+/*
  * A long operand is added up as if its length were unknown. The material then depends on its size alone, and
  * not on whether its header gave that away, so a dealer can make it from a graph.
  */
@@ -217,7 +235,7 @@ static bool forget_length(job *j)
 static bool check_with_shapes(job *j)
 {
     sp_error *err = j->c->err;
-    if (!sp_feed_settle_shapes(j->operands, j->step->count, err) || !check(j))
+    if (!sp_feed_settle_shapes(j->operands, j->step->count, err) || !check_extremes(j) || !check(j))
         return false;
     if (j->step->flow != SP_FLOW_WHOLE)
         return true;

@@ -170,7 +170,8 @@ bool sp_operand_next(sp_operand *operand, bool *found, sp_error *err)
     close_spool(operand);
     operand->header = header;
     operand->tag = sp_reader_tag(operand->reader);
-    operand->fingerprinted = operand->range_was_found = false;
+    operand->fingerprinted = false;
+    operand->extremes = (sp_range){0};
     operand->tensors++;
     operand->first = operand->count = operand->capacity = 0;
     operand->ended = false;
@@ -200,7 +201,7 @@ static void survey(const sp_ring *ring, const void *data, size_t count, sp_diges
 
 bool sp_operand_fingerprint(sp_operand *operand, sp_error *err)
 {
-    sp_header *header = &operand->header;
+    const sp_header *header = &operand->header;
     const sp_ring *ring = sp_type_ring(header->type);
     sp_uint chunk[4096];
     sp_range range = {0};
@@ -228,10 +229,7 @@ bool sp_operand_fingerprint(sp_operand *operand, sp_error *err)
     if (range.lo <= -sp_value_limit(ring->bits) || range.hi >= sp_value_limit(ring->bits))
         return sp_fail(err, EX_DATAERR, "%s holds a value that has overflowed; use --ring 128",
                        sp_operand_name(operand));
-    /* Every party has this tensor, so its extremes are no secret. */
-    operand->range_was_found = !header->range.known;
-    if (!header->range.known)
-        header->range = range.known ? range : sp_range_between(0, 0);
+    operand->extremes = range;
     return true;
 }
 

@@ -22,7 +22,8 @@ typedef struct {
     int spool;       /* the elements after those held, if they were read ahead into a file; or -1 */
     size_t spool_read, spool_count;
     uint8_t digest[SP_ID_BYTES]; /* of the elements, after sp_operand_fingerprint */
-    bool fingerprinted, range_was_found;
+    bool fingerprinted;
+    sp_range extremes; /* likewise */
     sp_tag tag;
 } sp_operand;
 
@@ -44,7 +45,7 @@ SP_CHECKED bool sp_operand_next(sp_operand *operand, bool *found, sp_error *err)
 bool sp_operand_is_held(const sp_operand *operand);
 /* Drops the elements before `first`, and holds those before `end`, as far as there are any. */
 SP_CHECKED bool sp_operand_hold(sp_operand *operand, size_t first, size_t end, sp_error *err);
-/* Reads a public tensor through, to hash it and, unless it declares one, to find its range. */
+/* Reads a public tensor through, to hash it and to find its extremes. */
 SP_CHECKED bool sp_operand_fingerprint(sp_operand *operand, sp_error *err);
 
 /* Up to `most` elements from `position` on; fewer only at the end. */

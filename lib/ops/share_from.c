@@ -78,7 +78,7 @@ static bool await_command(sharing *self, sp_error *err)
 }
 
 /* The owner sends the same bytes to all the others, who get them in `data`. */
-static bool announce(sharing *self, unsigned owner, void *data, size_t size)
+static bool tell(sharing *self, unsigned owner, void *data, size_t size)
 {
     sp_context *c = self->c;
     sp_transfer transfers[SP_MAX_PARTIES];
@@ -88,8 +88,18 @@ static bool announce(sharing *self, unsigned owner, void *data, size_t size)
             transfers[count++] = (sp_transfer){other, data, size};
     if (c->party != owner)
         transfers[count++] = (sp_transfer){owner, NULL, 0, data, size};
-    *(c->party == owner ? &c->spent.sent : &c->spent.received) += count * size;
     return sp_live(c) && sp_link_transfer(c->link, transfers, count, c->err);
+}
+
+/* The same for a header or for elements, which --stats counts; the sizes before them are framing. */
+static bool announce(sharing *self, unsigned owner, void *data, size_t size)
+{
+    sp_context *c = self->c;
+    if (c->party == owner)
+        c->spent.sent += (c->parties - 1) * size;
+    else
+        c->spent.received += size;
+    return tell(self, owner, data, size);
 }
 
 /* A size of 0 says that the owner has no more tensors. */
@@ -101,7 +111,7 @@ static bool send_header(sharing *self, bool found)
         sp_header_pack(&packer, &self->input.header, NULL);
     uint64_t size = packer.buffer.size;
     bool ok = (!packer.out_of_memory || sp_fail_memory(self->c->err)) &&
-              announce(self, self->c->party, &size, sizeof size) &&
+              tell(self, self->c->party, &size, sizeof size) &&
               announce(self, self->c->party, packer.buffer.data, size);
     sp_packer_free(&packer);
     return ok;
@@ -111,7 +121,7 @@ static bool receive_header(sharing *self, unsigned owner, sp_header *header, boo
 {
     sp_error *err = self->c->err;
     uint64_t size = 0;
-    if (!announce(self, owner, &size, sizeof size))
+    if (!tell(self, owner, &size, sizeof size))
         return false;
     *found = size > 0;
     if (!*found)
@@ -169,7 +179,7 @@ static bool share_rows(sharing *self, unsigned owner, const sp_ring *ring, bool 
         if (c->party == owner)
             x = sp_operand_take(&self->input, c, SP_SHARE_BATCH);
         count = x.n;
-        if (!announce(self, owner, &count, sizeof count))
+        if (!tell(self, owner, &count, sizeof count))
             return false;
         x.n = count = SP_MIN(count, SP_SHARE_BATCH);
         if (!c->scheme) {

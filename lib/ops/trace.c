@@ -9,7 +9,6 @@
 #include "link/process.h"
 #include "ops/declare.h"
 #include "ops/lineage.h"
-#include "stream/range_text.h"
 
 bool sp_trace_admit(const char *command, sp_error *err)
 {
@@ -89,21 +88,6 @@ static bool adopt(sp_operand *operand, sp_error *err)
            record_shape(&operand->tag, &operand->header.shape, err);
 }
 
-/* Beside a secret, a command finds a public operand's range; for a constant, the graph can state it. */
-static bool state_range(sp_operand *operand, sp_error *err)
-{
-    char range[2 * SP_DECIMAL_TEXT];
-    sp_journal_entry entry;
-    const sp_tag bare = operand->tag;
-    operand->tag = derive_tag("range", bare.key, 0, SP_TAG_CONSTANT);
-    if (!begin_node(&entry, &operand->tag, false, "constant", err))
-        return false;
-    fprintf(entry.words, " castshares --range %s --",
-            sp_range_format(range, operand->header.range, operand->header.type.frac));
-    print_operand(entry.words, &bare);
-    return sp_journal_commit(&entry, err);
-}
-
 static bool is_secret(const sp_operand *operand)
 {
     return operand->tag.state == SP_TAG_SECRET || operand->header.sharing != SP_PUBLIC;
@@ -123,10 +107,8 @@ bool sp_trace_operands(sp_operand *operands, size_t count, sp_error *err)
                            sp_operand_name(each));
         if (!is_secret(each) && !each->fingerprinted && !sp_operand_fingerprint(each, err))
             return false;
-        if ((!each->tag.state && !adopt(each, err)) ||
-            (each->tag.state == SP_TAG_CONSTANT && each->range_was_found && !state_range(each, err)))
+        if (!each->tag.state && !adopt(each, err))
             return false;
-        each->range_was_found = false;
     }
     return true;
 }

@@ -5,7 +5,7 @@ import re
 import subprocess
 from decimal import Context, Decimal
 
-from check_table import check_case, opened, run_parties, signed, write_cases
+from check_table import check_case, opened, run_parties, write_cases
 from harness import load, main, run, same, save
 from stream_format import read, stream, tensor
 
@@ -20,9 +20,6 @@ def declaration(path, secret):
              f"--frac {frac}" if header["type"] == "fixed" else f"--{header['type']}",
              "--shape", "x".join(map(str, shape)) or "scalar"]
     ends = [int.from_bytes(end, "little", signed=True) for end in (header.get("range") or [])[:2]]
-    if not ends and not secret and header["type"] in ("fixed", "int"):
-        values = [signed(unit, header) for unit in units]
-        ends = [min(values, default=0), max(values, default=0)]
     if ends:
         lo, hi = (Context(prec=200).divide(Decimal(end), 2**frac) for end in ends)
         words.append(f"--range {lo:f}:{hi:f}")

@@ -31,7 +31,8 @@ def write_operand(name, x, secret, scheme, parties, rng):
     shape = list(x.units.shape)
     if x.units.size and shape and rng.random() < 0.2:
         shape[0] = None
-    header = {"type": x.kind, "ring": x.ring, "frac": x.frac, "shape": shape, "range": x.bounds and bound(*x.bounds)}
+    header = {"type": x.kind, "ring": x.ring, "frac": x.frac, "shape": shape,
+              "range": x.bounds and bound(*x.bounds)}
     units = list(x.units.flat)
     save(f"{name}.clear", stream(tensor(header, units)))
     modulus = 2 if x.kind == "bit" else 2**x.ring
@@ -56,7 +57,8 @@ def write_cases(scheme, parties, count, seed):
                 write_operand(name, x, secrets >> i & 1, scheme, parties, rng)
                 words.append(f"{name}.$1" if secrets >> i & 1 else f"{name}.clear")
             cases.append((" ".join(words), expected))
-    lines = [f"{line} > out{i}.$1 || {{ echo 'in: {line}' >&2; exit 1; }}\n" for i, (line, _) in enumerate(cases)]
+    lines = [f"{line} > out{i}.$1 || {{ echo 'in: {line}' >&2; exit 1; }}\n"
+             for i, (line, _) in enumerate(cases)]
     save("script", "".join(lines).encode())
     return cases
 
@@ -107,7 +109,9 @@ def check_case(line, expected, clear, secret):
     same(tuple(header["shape"]), expected.shape)
     if expected.dtype == object or header["type"] != "fixed":
         wanted = [value * scale for value in expected.flat]
-        same(clear_units, [signed(int(value), header) for value in wanted] if header["type"] == "raw" else wanted)
+        if header["type"] == "raw":
+            wanted = [signed(int(value), header) for value in wanted]
+        same(clear_units, wanted)
         same(secret_units, clear_units)
     else:
         wanted = [Fraction(*np.longdouble(value).as_integer_ratio()) * scale for value in expected.flat]

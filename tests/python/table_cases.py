@@ -148,7 +148,8 @@ class Windows:
         def sizes(lo, hi):
             return [draw.between(lo, hi) for _ in range(self.axes)]
         self.axes = draw.between(1, 2)
-        self.kernel, self.stride, self.dilation, self.extent = sizes(1, 3), sizes(1, 3), sizes(1, 2), sizes(5, 7)
+        self.kernel, self.stride = sizes(1, 3), sizes(1, 3)
+        self.dilation, self.extent = sizes(1, 2), sizes(5, 7)
         self.reach = [(k - 1) * d + 1 for k, d in zip(self.kernel, self.dilation)]
         self.before, self.after = ([draw.between(0, r // 2) for r in self.reach] for _ in range(2))
         self.options = " ".join([listed("stride", self.stride), listed("dilation", self.dilation),
@@ -172,9 +173,11 @@ def listed(option, values):
 def convolve(transposed):
     def make(draw):
         w = Windows(draw)
-        batch, groups, ins, outs = draw.pick([0, 1, 2, 2]), draw.between(1, 2), draw.between(1, 2), draw.between(1, 3)
+        batch, groups = draw.pick([0, 1, 2, 2]), draw.between(1, 2)
+        ins, outs = draw.between(1, 2), draw.between(1, 3)
         x = draw.tensor((batch, groups * ins, *w.extent), -9, 9)
-        kernel = draw.tensor(((groups * ins, outs) if transposed else (groups * outs, ins)) + (*w.kernel,), -9, 9)
+        channels = (groups * ins, outs) if transposed else (groups * outs, ins)
+        kernel = draw.tensor((*channels, *w.kernel), -9, 9)
         more = [draw.between(0, s - 1) for s in w.stride] if transposed else []
         size = [(e - 1) * s + r + m - b - a
                 for e, s, r, m, b, a in zip(w.extent, w.stride, w.reach, more, w.before, w.after)] or w.out
@@ -201,7 +204,8 @@ def pool(verb):
             if verb == "grad":
                 result[best] += slopes[at]
             else:
-                result[at] = values[best] if verb == "max" else sum(values[p] for p in pixels) / math.prod(w.kernel)
+                mean = sum(values[pixel] for pixel in pixels) / math.prod(w.kernel)
+                result[at] = values[best] if verb == "max" else mean
         return (f"{w.options} {listed('kernel', w.kernel)}", [x, gradient][:1 + (verb == "grad")],
                 result.astype(float) if verb == "avg" else result)
     return make
@@ -229,7 +233,9 @@ def on_bits(option, function, most=None):
         by = draw.between(0, most or draw.ring - 1)
         units = objects(x.units % 2**draw.ring) if x.kind == "raw" else x.units
         result = each(lambda unit: function(unit, by, draw.ring), units)
-        return option and f"--{option} {by}", [x], each(lambda u: Fraction(u, 2**x.frac), result) if most else result
+        if most:
+            result = each(lambda unit: Fraction(unit, 2**x.frac), result)
+        return option and f"--{option} {by}", [x], result
     return make
 
 
@@ -352,7 +358,8 @@ def broadcast(draw, x):
 
 def pad(draw, x):
     before, after = ([draw.between(0, 2) for _ in x.shape] for _ in range(2))
-    return listed("padding", before + after) + " --value 1", np.pad(x, list(zip(before, after)), constant_values=1)
+    options = listed("padding", before + after) + " --value 1"
+    return options, np.pad(x, list(zip(before, after)), constant_values=1)
 
 
 def gather(draw):
@@ -375,7 +382,8 @@ def concatenate(draw):
 
 def fill(draw):
     shape = draw.shape()
-    return f"{shape_option(shape)} --value -2.5 --ring {draw.ring}", [], np.full(shape, Fraction(-5, 2), object)
+    options = f"{shape_option(shape)} --value -2.5 --ring {draw.ring}"
+    return options, [], np.full(shape, Fraction(-5, 2), object)
 
 
 def decrypt(draw):
