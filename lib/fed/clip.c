@@ -48,8 +48,10 @@ static bool load(clipper *self)
 
 static bool add_flag(clipper *self, const char *name, bool raised)
 {
-    const sp_header header = {
-        .name = name, {SP_INT, self->type.ring}, .range = sp_range_between(0, 1), .terms.role = SP_ROLE_FLAG};
+    const sp_header header = {.name = name,
+                              .type = {SP_INT, self->type.ring},
+                              .range = sp_range_between(0, 1),
+                              .terms.role = SP_ROLE_FLAG};
     return sp_bundle_add_scalar(&self->bundle, header, raised, self->err);
 }
 
@@ -220,7 +222,7 @@ static bool weigh(clipper *self, sp_range *range)
         return sp_fail(self->err, EX_USAGE, "the weight is over %d; have all clients raise --max-weight",
                        (int)most);
     const sp_header header = {.name = "weight",
-                              {SP_INT, self->type.ring},
+                              .type = {SP_INT, self->type.ring},
                               .range = sp_range_between(0, most),
                               .terms.role = SP_ROLE_WEIGHT};
     const sp_range widest =

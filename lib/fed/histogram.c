@@ -53,7 +53,7 @@ static bool add_levels(sp_bundle *out, const layout *tree, sp_error *err)
             tree->distinct ? SP_MIN(tree->records, (int64_t)(tree->leaves / nodes)) : tree->records;
         const sp_header header = {
             .name = sp_pool_text(&out->pool, name, (size_t)length),
-            {SP_INT, 64},
+            .type = {SP_INT, 64},
             {1, {nodes}},
             .range = sp_range_between(0, most),
             .terms = {.role = SP_ROLE_LEVEL, .domain = tree->domain, .bins = (uint64_t)tree->bins}};

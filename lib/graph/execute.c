@@ -66,7 +66,7 @@ static sp_operand operand_of(const task *t, size_t i)
 {
     const sp_node *node = t->node;
     if (node->literals[i])
-        return (sp_operand){node->literals[i]};
+        return (sp_operand){.literal = node->literals[i]};
     const sp_header header = header_in_run(t->run, &t->run->graph->nodes[node->operands[i]], t->c);
     return sp_operand_lend(&header, t->run->slots[node->operands[i]].part);
 }

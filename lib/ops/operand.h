@@ -9,10 +9,11 @@
 enum { SP_SHORT_TENSOR = 1 << 14 };
 
 typedef struct {
+    sp_header header;
+    sp_range extremes;   /* of the elements, after sp_operand_fingerprint */
     const char *literal; /* if it is one; it then has no stream */
     sp_source *source;
     sp_reader *reader;
-    sp_header header;
     size_t tensors; /* headers read so far */
 
     uint8_t *held[SP_MAX_PARTS]; /* elements `first` to first + count - 1 of the tensor */
@@ -21,9 +22,8 @@ typedef struct {
     bool ended;      /* the trailer has been checked */
     int spool;       /* the elements after those held, if they were read ahead into a file; or -1 */
     size_t spool_read, spool_count;
-    uint8_t digest[SP_ID_BYTES]; /* of the elements, after sp_operand_fingerprint */
+    uint8_t digest[SP_ID_BYTES]; /* of the elements, if `fingerprinted` */
     bool fingerprinted;
-    sp_range extremes; /* likewise */
     sp_tag tag;
 } sp_operand;
 
