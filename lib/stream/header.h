@@ -37,10 +37,10 @@ typedef struct {
     sp_range range;   /* of all the elements */
     sp_terms terms;   /* all zero, unless sp_reader_keep_terms was called */
     const char *name; /* NULL if it has none */
-    sp_type type;
     sp_shape shape;
     /* One for each index of the last axis, if that axis is a table's columns; otherwise NULL. */
     const sp_column *columns;
+    sp_type type;
     sp_sharing sharing;
     unsigned party, parties;
     uint8_t id[SP_ID_BYTES];
