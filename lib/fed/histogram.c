@@ -54,7 +54,7 @@ static bool add_levels(sp_bundle *out, const layout *tree, sp_error *err)
         const sp_header header = {
             .name = sp_pool_text(&out->pool, name, (size_t)length),
             .type = {SP_INT, 64},
-            {1, {nodes}},
+            .shape = {1, {nodes}},
             .range = sp_range_between(0, most),
             .terms = {.role = SP_ROLE_LEVEL, .domain = tree->domain, .bins = (uint64_t)tree->bins}};
         if (!(header.name ? sp_bundle_add(out, &header, err) != NULL : sp_fail_memory(err)))

@@ -10,8 +10,8 @@
 static uint8_t *add_part(sp_bundle *out, const char *name, size_t bytes, sp_error *err)
 {
     sp_header header = {.name = name,
-                        {SP_RAW, 64},
-                        {1, {(bytes + 7) / 8}},
+                        .type = {SP_RAW, 64},
+                        .shape = {1, {(bytes + 7) / 8}},
                         .sharing = SP_ADDITIVE,
                         .parties = 2,
                         .terms.role = SP_ROLE_PARTIAL};

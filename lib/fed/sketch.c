@@ -156,8 +156,8 @@ static bool fill(sp_bundle *out, const sp_args *args, sp_error *err)
     /* Peeling needs 1.23 cells a string in the limit; the constant makes small tables about as reliable. */
     table t = {NULL, (size_t)(capacity * 45 / 100 + 32), KEY + (size_t)(bytes + CHUNK - 1) / CHUNK};
     const sp_header header = {.name = "sketch",
-                              {SP_INT, 64},
-                              {2, {PARTS * t.part, t.width}},
+                              .type = {SP_INT, 64},
+                              .shape = {2, {PARTS * t.part, t.width}},
                               .range = sp_range_between(0, PRIME - 1),
                               .terms = {PRIME, .role = SP_ROLE_SKETCH}};
     const sp_item *item = sp_bundle_add(out, &header, err);
