@@ -173,7 +173,7 @@ END
     secret x 3 --int --range 0:9
     for value in 5 1000000; do
         table $value --int >public
-        together z --stats cmpshares lt x.@ public 2>&1 | grep material >"asked$value"
+        together z --stats cmpshares lt x.@ public 2>&1 | grep material | sort >"asked$value"
     done
     same "$(<asked5)" "$(<asked1000000)"
     refuses 65 'could overflow' mulbeaver x.0 <(table 4e18 --int 2>/dev/null)
