@@ -164,11 +164,11 @@ static bool take_mean(sp_release_plan *plan, sp_session *session, size_t tensor)
     sp_context *c = &session->context;
     sp_item *item = &plan->out.items[tensor];
     const sp_type type = item->header.type;
+    const unsigned frac = type.kind == SP_INT ? sp_default_frac(type.ring) : type.frac;
     quotient q = {{.frac = type.frac, item->header.range},
                   NULL,
-                  sp_factor_invert((sp_factor){(sp_int)plan->inbox->count, 0}),
-                  type.kind == SP_INT ? sp_default_frac(type.ring) : type.frac};
-    q.factor.exponent -= (int)(q.frac - type.frac);
+                  sp_factor_one_in(plan->inbox->count, frac - type.frac),
+                  frac};
     if (t->weight || is_noisy(plan))
         q.divisor = &plan->out.items[t->weight ? (size_t)(t->weight - t->bundle.items) : t->bundle.count];
     const sp_range range = mean_range(plan, &q, tensor);

@@ -153,9 +153,7 @@ static bool rule_pool(sp_step *step, sp_error *err)
 
 static sp_factor averaging(const sp_step *step)
 {
-    sp_factor factor = sp_factor_invert((sp_factor){(sp_int)taps_of(step), 0});
-    factor.exponent -= (int)(step->out.type.frac - step->frac);
-    return factor;
+    return sp_factor_one_in(taps_of(step), step->out.type.frac - step->frac);
 }
 
 static sp_range bound_window_sum(const sp_step *step, const sp_range *in)

@@ -52,6 +52,13 @@ sp_factor sp_factor_invert(sp_factor factor)
     return inverse;
 }
 
+sp_factor sp_factor_one_in(size_t count, unsigned up)
+{
+    sp_factor factor = sp_factor_invert((sp_factor){(sp_int)count, 0});
+    factor.exponent -= (int)up;
+    return factor;
+}
+
 sp_range sp_factor_bound(sp_factor factor, sp_range range)
 {
     /* Both are cut to 60 bits, outwards, so that their product fits. */

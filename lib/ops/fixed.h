@@ -14,6 +14,8 @@ typedef struct {
 sp_factor sp_factor_parse(const char *literal);
 /* For a factor that is not 0. */
 sp_factor sp_factor_invert(sp_factor factor);
+/* 2^up / count, for a mean that gains `up` fraction bits. */
+sp_factor sp_factor_one_in(size_t count, unsigned up);
 /* The range of a value in `range` times the factor, rounded outwards with room for sp_scale's error. */
 sp_range sp_factor_bound(sp_factor factor, sp_range range);
 

@@ -21,14 +21,6 @@ static bool fits(sp_range range, unsigned ring)
     return range.known && sp_range_magnitude(range) < sp_value_limit(ring);
 }
 
-/* 2^up / count */
-static sp_factor one_in(size_t count, unsigned up)
-{
-    sp_factor factor = sp_factor_invert((sp_factor){(sp_int)count, 0});
-    factor.exponent -= (int)up;
-    return factor;
-}
-
 sp_range sp_bound_mean(const sp_step *step, const sp_range *in)
 {
     const unsigned ring = step->out.type.ring;
@@ -62,7 +54,7 @@ sp_value sp_mean(sp_context *c, const sp_step *step, const sp_value *in)
 {
     const size_t length = length_of(step);
     const sp_value mean = sp_scale(c, in[0], sp_range_times(step->in[0].range, (sp_int)length),
-                                   one_in(length, step->out.type.frac - step->frac));
+                                   sp_factor_one_in(length, step->out.type.frac - step->frac));
     return sp_narrow(c, mean, sp_type_ring(step->out.type));
 }
 
@@ -115,15 +107,15 @@ static sp_value mean_square(sp_context *c, sp_fold fold, sp_value x, sp_value ex
     const sp_range any = {0};
     const sp_value high = in_digits ? sp_rescale(c, x, DIGIT) : x;
     const sp_value low = in_digits ? sp_add_times(c, x, high, -sp_pow2(DIGIT)) : x;
-    sp_value result =
-        sp_scale(c, sp_sub(c, sp_fold_sum(c, fold, sp_mul(c, low, low)), excess), any, one_in(divisor, 0));
+    sp_value result = sp_scale(c, sp_sub(c, sp_fold_sum(c, fold, sp_mul(c, low, low)), excess), any,
+                               sp_factor_one_in(divisor, 0));
     if (in_digits) {
-        result =
-            sp_add(c, result,
-                   sp_scale(c, sp_fold_sum(c, fold, sp_mul(c, high, low)), any, one_in(divisor, DIGIT + 1)));
-        result =
-            sp_add(c, result,
-                   sp_scale(c, sp_fold_sum(c, fold, sp_mul(c, high, high)), any, one_in(divisor, 2 * DIGIT)));
+        result = sp_add(c, result,
+                        sp_scale(c, sp_fold_sum(c, fold, sp_mul(c, high, low)), any,
+                                 sp_factor_one_in(divisor, DIGIT + 1)));
+        result = sp_add(c, result,
+                        sp_scale(c, sp_fold_sum(c, fold, sp_mul(c, high, high)), any,
+                                 sp_factor_one_in(divisor, 2 * DIGIT)));
     }
     return result;
 }
@@ -140,11 +132,11 @@ sp_value sp_spread(sp_context *c, const sp_step *step, const sp_value *in)
     sp_value excess = sp_constant(c, x.ring, fold.outer * fold.inner, 0);
     bool in_digits = false;
     if (step->op->variant != SP_NORM) {
-        const sp_value mean = sp_scale(c, sp_fold_sum(c, fold, x), any, one_in(fold.length, 0));
+        const sp_value mean = sp_scale(c, sp_fold_sum(c, fold, x), any, sp_factor_one_in(fold.length, 0));
         x = sp_keep(c, mark, sp_sub(c, x, sp_fold_repeat(c, fold, mean)));
         /* What rounding the mean has added to the sum of squares. */
         const sp_value drift = sp_fold_sum(c, fold, x);
-        excess = sp_scale(c, sp_mul(c, drift, drift), any, one_in(fold.length, 0));
+        excess = sp_scale(c, sp_mul(c, drift, drift), any, sp_factor_one_in(fold.length, 0));
         const sp_range span = sp_range_rescale(
             sp_range_add(step->in[0].range, sp_range_negate(step->in[0].range)), step->frac, frac + 1);
         in_digits =
